@@ -1,0 +1,1 @@
+"""The wiring: rigs, jobs and the command line."""

@@ -1,0 +1,121 @@
+"""How commands speak: results on standard output, and everything else on standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from rich.console import Console
+
+from undula.errors import InputError
+
+JsonFlag = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON value.")]
+YesFlag = Annotated[bool, Parameter(name=("--yes", "-y"), help="Move real hardware without asking.")]
+
+
+def print_json(value: Any) -> None:
+    """Print one JSON value, with null for every number that is not finite."""
+    print(json.dumps(_finite(value), indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print a table. Numbers get four figures, and None shows as a dash."""
+    from rich.box import SIMPLE_HEAD
+    from rich.table import Table
+
+    table = Table(box=SIMPLE_HEAD, show_edge=False, show_header=any(header))
+    for title in header:
+        table.add_column(title, overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    _console(stderr=False).print(table)
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not the result."""
+    _console(stderr=True).print(message, soft_wrap=True)
+
+
+def warn(message: str) -> None:
+    _console(stderr=True).print(f"Warning: {message}", style="yellow", soft_wrap=True)
+
+
+def complain(error: BaseException) -> None:
+    """Show an error, with the notes that were added to it on its way up."""
+    lead = "Stopped" if isinstance(error, KeyboardInterrupt) else "Error"
+    _console(stderr=True).print(f"{lead}: {error}", style="red", soft_wrap=True)
+    for line in getattr(error, "__notes__", ()):
+        note(line)
+
+
+def confirm_motion(warning: str | None, yes: bool) -> None:
+    """Ask before real hardware moves. `warning` is the `arming_warning` of the device, if it has one."""
+    if warning is None:
+        return
+    note(warning)
+    if yes:
+        return
+    if sys.stdin is None or not sys.stdin.isatty():
+        raise InputError("This moves real hardware, and there is no terminal to ask on. Add --yes to agree.")
+    print("Move the robot? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError("Not confirmed, so nothing moved. Answer y to go ahead.")
+
+
+@contextmanager
+def progress(label: str, total: float) -> Iterator[Callable[..., None]]:
+    """Show a bar. The context gives `update(completed, status="")`, which is cheap enough for every tick."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console = _console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+    )
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(label, total=total, status="")
+        tenths_shown = 0
+
+        def update(completed: float, status: str = "") -> None:
+            nonlocal tenths_shown
+            if not bar.disable:
+                bar.update(task, completed=completed, status=status)
+            elif status and (tenths := int(10 * completed / total)) > tenths_shown:
+                tenths_shown = tenths  # a log file gets a line for each tenth in place of the bar
+                note(f"{label}: {10 * tenths}%, {status}")
+
+        yield update
+
+
+def _console(stderr: bool) -> Console:
+    # No markup, so that brackets in a user's file name stay as they are.
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return value

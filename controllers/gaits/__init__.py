@@ -1,0 +1,1 @@
+"""Gaits: periodic joint motions, their files, and the controller that plays them."""

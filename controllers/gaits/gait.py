@@ -1,0 +1,31 @@
+"""What every kind of gait has in common."""
+
+from abc import abstractmethod
+
+import numpy as np
+from pydantic import Field
+
+from undula.arrays import Floats
+from undula.descriptions.files import Stored
+from undula.descriptions.terrain import Terrain
+
+
+class Gait(Stored):
+    """Joint angles as a periodic function of phase. It starts from straight, growing over `ramp_s`."""
+
+    kind: str
+    period_s: float = Field(ge=0.01, le=3600)
+    ramp_s: float = Field(default=1.0, ge=0, le=3600)
+    terrain: Terrain = Terrain()
+    """Where a simulator plays it, unless told otherwise."""
+
+    @abstractmethod
+    def angles(self, phases: Floats) -> Floats:
+        """Return each joint's angle in rad at its own phase in rad. The last axis is the joint."""
+
+    def check_fits(self, links: int) -> None:
+        """Raise InputError if this gait was written for another number of links."""
+
+    def ramp(self, times: Floats) -> Floats:
+        """Return the share of the full motion that applies at each time since the start."""
+        return np.minimum(times / self.ramp_s, 1.0) if self.ramp_s else np.ones_like(times)

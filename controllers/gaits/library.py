@@ -1,0 +1,37 @@
+"""Gaits by name and from files."""
+
+from pathlib import Path
+from typing import Any
+
+from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.wave import WaveGait
+from undula.descriptions.files import read_toml, validate
+from undula.errors import InputError, suggestion
+
+_KINDS: dict[str, type[Gait]] = {"wave": WaveGait}
+_NAMED = Path(__file__).parent / "named"
+
+
+def gait_names() -> list[str]:
+    """Return the names of the gaits that come with undula."""
+    return sorted(path.stem for path in _NAMED.glob("*.toml"))
+
+
+def load_gait(name_or_path: str | Path) -> Gait:
+    """Return a gait by its name, or from its file."""
+    name, path = str(name_or_path).lower().replace("-", "_"), Path(name_or_path)
+    if name in gait_names():
+        path = _NAMED / f"{name}.toml"
+    elif not path.exists():
+        raise InputError(f"No gait or gait file is named '{name_or_path}'. {suggestion(name, gait_names())}")
+    return parse_gait(read_toml(path), path)
+
+
+def parse_gait(data: dict[str, Any], source: Path | str) -> Gait:
+    """Return the gait that a file's tables describe."""
+    if "kind" not in data:
+        raise InputError(f'{source}: kind is missing. If this is a gait, add a line such as `kind = "wave"`.')
+    kind, version = str(data["kind"]), data.get("format", 1)
+    if kind not in _KINDS and version == Gait.NEWEST_FORMAT:
+        raise InputError(f"{source}: kind '{kind}' is not a kind of gait. {suggestion(kind, _KINDS)}")
+    return validate(_KINDS.get(kind, WaveGait), data, source)  # any kind reports a newer format as such

@@ -1,0 +1,33 @@
+"""The controller that plays a gait."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.device import DeviceSpec, Sample
+
+
+class GaitPlayer:
+    """Plays a gait on a snake, giving each joint its angle for the instant at which it is sent.
+
+    Phase accumulates, so `gait` may be replaced during a run by one of another period without a jump.
+    """
+
+    def __init__(self, gait: Gait, spec: DeviceSpec) -> None:
+        gait.check_fits(len(spec.commands) // 2)
+        self.gait = gait
+        self._send_offsets = np.array([channel.send_offset_s for channel in spec.commands])
+        self._period = gait.period_s
+        self._since = self._phase_then = 0.0  # when the period last changed, and the phase at that time
+
+    def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
+        gait = self.gait
+        if gait.period_s != self._period:
+            self._phase_then += math.tau * (time - self._since) / self._period
+            self._period, self._since = gait.period_s, time
+        times = time + self._send_offsets
+        phases = self._phase_then + math.tau * (times - self._since) / self._period
+        return gait.ramp(times) * gait.angles(phases)

@@ -1,0 +1,68 @@
+"""The thesis's sine gait (7.4.3): one travelling wave in each plane."""
+
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.files import Description
+from undula.errors import InputError
+
+_Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
+_Phase: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
+PerLink: TypeAlias = Annotated[
+    Annotated[_Angle, Tag("<all>")] | Annotated[tuple[_Angle, ...], Tag("<each>")],
+    Discriminator(lambda value: "<each>" if isinstance(value, list | tuple) else "<all>"),
+]
+"""One angle in degrees for all links, or one for each, from the head."""
+
+
+class PlaneWave(Description):
+    """The motion of one plane's joints. At phase φ, the joint of link n takes the angle
+
+        offset + amplitude · (1 + taper · s) · sin(harmonic · φ + phase_per_link · n + phase)
+
+    where s runs from −1 at the head to 1 at the tail. A positive phase per link sends the wave headward.
+    """
+
+    amplitude_deg: PerLink = 0.0
+    phase_per_link_deg: _Phase = 0.0
+    phase_deg: _Phase = 0.0
+    offset_deg: PerLink = 0.0
+    harmonic: int = Field(default=1, ge=1, le=100)
+    taper: float = Field(default=0.0, ge=-1, le=1)
+
+    def angles(self, phases: Floats) -> Floats:
+        """Return angles in rad. The last axis is the link."""
+        links = phases.shape[-1]
+        link = np.arange(links)
+        along = (2 * link - (links - 1)) / max(links - 1, 1)
+        amplitude = np.radians(self.amplitude_deg) * (1 + self.taper * along)
+        shift = np.radians(self.phase_per_link_deg * link + self.phase_deg)
+        angles: Floats = np.radians(self.offset_deg) + amplitude * np.sin(self.harmonic * phases + shift)
+        return angles
+
+
+class WaveGait(Gait):
+    """A sine wave in the pitch joints and another in the yaw joints."""
+
+    kind: Literal["wave"] = "wave"
+    pitch: PlaneWave = PlaneWave()
+    yaw: PlaneWave = PlaneWave()
+
+    def angles(self, phases: Floats) -> Floats:
+        angles = np.empty(phases.shape)
+        angles[..., 0::2] = self.pitch.angles(phases[..., 0::2])
+        angles[..., 1::2] = self.yaw.angles(phases[..., 1::2])
+        return angles
+
+    def check_fits(self, links: int) -> None:
+        for plane, wave in (("pitch", self.pitch), ("yaw", self.yaw)):
+            for key, value in wave:
+                if isinstance(value, tuple) and len(value) != links:
+                    raise InputError(
+                        f"{plane}.{key} has {len(value)} values, but the robot has {links} links. "
+                        "Give one for each link, or a single number."
+                    )

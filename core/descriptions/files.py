@@ -1,0 +1,146 @@
+"""Read and write descriptions as TOML, with errors that name the file, the field and the remedy."""
+
+import json
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from undula.errors import InputError, suggestion
+from undula.runs.outputs import write_new_file
+
+MAX_FILE_BYTES = 4 * 2**20
+MAX_NESTING = 16
+_MAX_PROBLEMS_SHOWN = 8
+
+Model = TypeVar("Model", bound="Description")
+
+
+class Description(BaseModel):
+    """An immutable, validated set of fields. Each field's name ends in its unit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            for key, value in data.items():
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggestion(str(key), cls.model_fields)}")
+                if isinstance(value, bool) and cls.model_fields[key].annotation not in (bool, bool | None):
+                    raise ValueError(f"{key} cannot be true or false. Give it a value.")
+        return data
+
+    def changed(self, **changes: Any) -> Self:
+        """Return a validated copy with some fields changed."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return self.model_validate(given | changes)
+
+
+class Stored(Description):
+    """A description that can be a file of its own, and so carries a format version."""
+
+    NEWEST_FORMAT: ClassVar[int] = 1
+    format: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_format(cls, data: Any) -> Any:
+        # Runs ahead of the check of keys: a newer file's unknown keys are not the user's mistake.
+        version = data.get("format", 1) if isinstance(data, Mapping) else 1
+        if not isinstance(version, int) or version < 1:
+            raise ValueError(f"format is {version!r}. Write `format = {cls.NEWEST_FORMAT}`.")
+        if version > cls.NEWEST_FORMAT:
+            raise ValueError(
+                f"format {version} is newer than this undula reads (up to {cls.NEWEST_FORMAT}). "
+                "Upgrade undula."
+            )
+        return data
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a TOML file."""
+        return validate(cls, read_toml(Path(path)), path)
+
+    def save(self, path: Path | str) -> None:
+        """Write a new TOML file."""
+        write_new_file(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
+
+
+def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """Return a small text file's content, be it UTF-8 or, as Windows saves it, with a BOM or UTF-16."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
+            raise InputError(f"{path} is over the limit of {max_bytes // 2**20} MiB. Is it the right file?")
+        return content.decode(json.detect_encoding(content))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Return a TOML file's tables, with keys and each `kind` in lower case."""
+    text = "\n".join(read_text(path).splitlines())
+    try:
+        tables: dict[str, Any] = _fold_case(tomllib.loads(text), depth=0)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Write each line as `key = 1.5` or `key = "text"`.'
+        ) from error
+    except RecursionError as error:
+        raise InputError(f"{path} nests more than {MAX_NESTING} deep. Is it the right file?") from error
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from error
+    if not tables:
+        raise InputError(f"{path} is empty. It should start with `format = 1`.")
+    return tables
+
+
+def validate(model: type[Model], data: Any, source: Path | str) -> Model:
+    """Build a description from data, naming `source` and each field at fault if it is not valid."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # Defaults that derive from an invalid field fail too, and would only distract.
+        problems = [problem for problem in error.errors() if problem["type"] != "default_factory_not_called"]
+        lines = [f"{source}: {_explain(problem)}" for problem in problems[:_MAX_PROBLEMS_SHOWN]]
+        raise InputError("\n".join(lines)) from error
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    # A name in brackets is the branch of a union, not a key that the user wrote.
+    keys = [key for key in problem["loc"] if not str(key).startswith("<")]
+    field = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
+    if problem["type"] == "missing":
+        return f"{field} is missing. Add it."
+    if problem["type"] == "value_error":
+        return f"{field}: {problem['ctx']['error']}".removeprefix(": ")
+    if problem["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{field or 'the content'} should be a table of keys and values."
+    rule = problem["msg"].replace("Input should", "It should").replace("Tuple should", "It should")
+    return f"{field} is {str(problem['input'])[:60]}. {rule}."
+
+
+def _fold_case(value: Any, depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise RecursionError
+    if isinstance(value, list):
+        return [_fold_case(item, depth + 1) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        name = key.lower()
+        if name in table:
+            raise ValueError(f"the key '{name}' appears twice, in different letter case. Remove one.")
+        table[name] = (
+            item.lower() if name == "kind" and isinstance(item, str) else _fold_case(item, depth + 1)
+        )
+    return table

@@ -1,0 +1,69 @@
+"""The one model of a position servo, shared by the simulators and by calibration.
+
+With e the angle error less the dead band, and the target arriving `delay_s` late:
+
+    b            = max torque / max speed                        back-EMF
+    drive        = clip(gain · e − (damping − b) · ω, ±max torque)   what the voltage would give at stall
+    motor torque = drive − b · ω
+    shaft torque = motor torque − inertia · ω̇ − dry friction · sign(ω)
+
+So a small move is linear, with stiffness `gain` and damping `damping`, and a large one follows the motor's
+torque-speed line. `damping − b` is the derivative gain, which is zero unless `damping` is given.
+"""
+
+import math
+
+import numpy as np
+from pydantic import Field
+
+from undula.arrays import Floats
+from undula.descriptions.files import Stored
+
+
+class Servo(Stored):
+    """A position servo. The defaults are the reference snake's: a JR 4721, with gain and inertia assumed."""
+
+    gain_n_m_rad: float = Field(default=8.0, gt=0)
+    inertia_kg_m2: float = Field(default=0.003, gt=0)
+    """Of rotor and gears, as felt at the output shaft."""
+    damping_n_m_s_rad: float | None = Field(default=None, ge=0)
+    max_torque_n_m: float = Field(default=0.84, gt=0)
+    max_speed_rad_s: float = Field(default=math.radians(60) / 0.22, gt=0)
+    delay_s: float = Field(default=0.0, ge=0, le=1)
+    dead_band_rad: float = Field(default=0.0, ge=0, le=0.5)
+    """The error, to either side, that the servo ignores."""
+    dry_friction_n_m: float = Field(default=0.0, ge=0)
+    idle_power_w: float = Field(default=0.0575, ge=0)
+
+    @property
+    def back_emf(self) -> float:
+        """The torque that the motor loses per unit of speed, in N m s/rad."""
+        return self.max_torque_n_m / self.max_speed_rad_s
+
+    @property
+    def derivative_gain(self) -> float:
+        """The damping that the servo's controller adds to the back-EMF's, in N m s/rad."""
+        return 0.0 if self.damping_n_m_s_rad is None else self.damping_n_m_s_rad - self.back_emf
+
+    def felt_error(self, error: Floats) -> Floats:
+        """Return the part of an angle error that lies outside the dead band."""
+        return error - np.clip(error, -self.dead_band_rad, self.dead_band_rad)
+
+    def drive(self, error: Floats, speed: Floats) -> Floats:
+        """Return the drive in N m, for an error in rad and a speed in rad/s."""
+        demand = self.gain_n_m_rad * self.felt_error(error) - self.derivative_gain * speed
+        return np.clip(demand, -self.max_torque_n_m, self.max_torque_n_m)
+
+    def motor_torque(self, drive: Floats, speed: Floats) -> Floats:
+        """Return the motor's torque in N m, as felt at the output shaft."""
+        return drive - self.back_emf * speed
+
+    def mechanical_power(self, drive: Floats, speed: Floats, acceleration: Floats) -> Floats:
+        """Return |shaft torque · ω| in W. Braking counts as work (the thesis's 7-1 to 7-3)."""
+        losses = self.inertia_kg_m2 * acceleration + self.dry_friction_n_m * np.sign(speed)
+        power: Floats = np.abs((self.motor_torque(drive, speed) - losses) * speed)
+        return power
+
+    def electrical_power(self, drive: Floats, speed: Floats) -> Floats:
+        """Return the supply's power in W. Drive stands for voltage, torque for current. None returns."""
+        return self.idle_power_w + np.maximum(0.0, drive * self.motor_torque(drive, speed) / self.back_emf)

@@ -1,0 +1,103 @@
+"""The snake robot: a chain of links, each with a pitch joint and then a yaw joint.
+
+Joint j is in link j // 2, and link 0 is the head. A snake of n links has 2n joints and 2n + 1 rigid bodies.
+The chain runs from the head along each body's +x. Even joints turn about +y, and odd ones about +z.
+"""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from undula.arrays import Floats
+from undula.descriptions.files import Description, Stored
+from undula.descriptions.servo import Servo
+
+MAX_LINKS = 500
+SELF_COLLISION_GAP = 4
+"""Bodies this many apart in the chain, or more, collide. Nearer ones overlap by construction."""
+
+_TRIM_ERROR_DEG = 1.0
+_FRICTION_ERROR = 0.1
+
+Friction = Annotated[float, Field(gt=0, le=10)]
+
+
+class Skin(Description):
+    """Coulomb friction against the ground. It is the same in every direction unless more is given."""
+
+    friction: Friction = 0.35
+    """Sliding along the body, head first."""
+    friction_across: Friction | None = None
+    friction_backward: Friction | None = None
+
+    @property
+    def coefficients(self) -> tuple[float, float, float]:
+        """The friction forward, across and backward."""
+        return self.friction, self.friction_across or self.friction, self.friction_backward or self.friction
+
+    def scaled(self, factor: float) -> Self:
+        """Return this skin on a ground that is `factor` times as grippy."""
+        return self.model_copy(update={name: value * factor for name, value in self if value is not None})
+
+
+class Snake(Stored):
+    """A snake robot. The defaults are the thesis's: 10 links, 1.02 m and 1.48 kg."""
+
+    links: int = Field(default=10, ge=1, le=MAX_LINKS)
+    link_length_m: float = Field(default=0.102, ge=0.001, le=10)
+    joint_spacing_m: float = Field(default_factory=lambda given: 0.6 * given["link_length_m"], gt=0)
+    """From a link's pitch joint to its yaw joint."""
+    radius_m: float = Field(default=0.0325, ge=0.001, le=1)
+    mass_kg: float = Field(default_factory=lambda given: 1.48 * given["links"] / 10, ge=0.001, le=10_000)
+    joint_limit_deg: float = Field(default=85.0, gt=0, le=180)
+    trim_errors_deg: tuple[Annotated[float, Field(ge=-90, le=90)], ...] = ()
+    """How far each simulated joint sits from where it is told to."""
+    skin: Skin = Skin()
+    servo: Servo = Servo()
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.joint_spacing_m >= self.link_length_m:
+            raise ValueError(f"joint_spacing_m must be less than link_length_m, {self.link_length_m}.")
+        if len(self.trim_errors_deg) not in (0, self.joints):
+            raise ValueError(
+                f"trim_errors_deg has {len(self.trim_errors_deg)} values. "
+                f"Give one for each of the {self.joints} joints."
+            )
+        return self
+
+    @property
+    def joints(self) -> int:
+        return 2 * self.links
+
+    @property
+    def body_lengths(self) -> Floats:
+        """Each rigid body's length in m, from the head. Joint j lies between bodies j and j + 1."""
+        between_links = self.link_length_m - self.joint_spacing_m
+        lengths = np.resize([between_links, self.joint_spacing_m], self.joints + 1)
+        lengths[[0, -1]] = between_links / 2
+        return lengths
+
+    @property
+    def body_masses(self) -> Floats:
+        """Each body's mass in kg, in proportion to its length."""
+        return self.mass_kg * self.body_lengths / (self.links * self.link_length_m)
+
+    @property
+    def body_inertias(self) -> Floats:
+        """Each body's principal moments about its centre, as a solid cylinder along x, in kg m²."""
+        axial = self.body_masses * self.radius_m**2 / 2
+        transverse = self.body_masses * (3 * self.radius_m**2 + self.body_lengths**2) / 12
+        return np.column_stack([axial, transverse, transverse])
+
+    @property
+    def trim_errors(self) -> Floats:
+        """Each joint's trim error in rad."""
+        return np.radians(self.trim_errors_deg or np.zeros(self.joints))
+
+    def perturbed(self, random: np.random.Generator) -> Self:
+        """Return this snake as it might really be built: trims off by 1° and friction by 10% (one σ)."""
+        trims = np.degrees(self.trim_errors) + random.normal(0, _TRIM_ERROR_DEG, self.joints)
+        skin = self.skin.scaled(random.lognormal(0, _FRICTION_ERROR))
+        return self.model_copy(update={"trim_errors_deg": tuple(trims.tolist()), "skin": skin})

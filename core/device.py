@@ -1,0 +1,153 @@
+"""The interface that every robot, emulated robot and simulator presents to the runner."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self, TypeAlias, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from undula.arrays import Floats
+from undula.clock import Clock
+from undula.errors import Fault
+
+
+@dataclass(frozen=True)
+class CommandChannel:
+    """One number in a command, such as a joint's angle or a cable's tension, in SI units."""
+
+    name: str
+    unit: str
+    """As it ends a column's name: `rad`, `n`."""
+    low: float
+    high: float
+    max_rate: float
+    """The fastest change that the guard lets through, in units a second."""
+    rest: float = 0.0
+    """The value that `enable` applies."""
+    send_offset_s: float = 0.0
+    """How long after a tick this channel is sent."""
+
+
+@dataclass(frozen=True)
+class SensorChannel:
+    """One stream of samples. Each column's name ends in its unit."""
+
+    name: str
+    columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class DeviceSpec:
+    """What a device takes and gives."""
+
+    commands: tuple[CommandChannel, ...]
+    sensors: tuple[SensorChannel, ...]
+    min_period_s: float
+    """The shortest time between two commands."""
+    arming_warning: str | None = None
+    """What to tell the user before `enable`. Only real hardware has one."""
+
+
+class Sample(NamedTuple):
+    """One reading of a sensor channel. A value that the sensor missed is NaN."""
+
+    sensor: str
+    time_s: float
+    values: Floats
+
+
+Controller: TypeAlias = Callable[[float, Mapping[str, Sample]], ArrayLike]
+"""Maps the time since the device was enabled, and each sensor's latest sample, to a command."""
+
+
+class Device(ABC):
+    """A body that takes commands and gives samples.
+
+    Entering the context connects and moves nothing; `enable` moves. Leaving it stops and disconnects.
+    This class keeps that order for every device. A subclass fills in the methods with an underscore.
+    """
+
+    def __init__(self, spec: DeviceSpec, clock: Clock) -> None:
+        self.spec = spec
+        self.clock = clock
+        """The time base of the samples. The runner advances it."""
+        self._connected = False
+        self._enabled = False
+
+    def __enter__(self) -> Self:
+        self._connect()
+        self._connected = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            self.stop()
+        finally:
+            self._connected = False
+            self._disconnect()
+
+    def enable(self) -> None:
+        """Take every channel to its rest value, and return once it is engaged."""
+        if not self._connected:
+            raise Fault("The device is not connected. Use it inside a `with` block.")
+        self._enabled = True  # first, so that `stop` also acts on a half-engaged device
+        self._enable()
+
+    def write(self, command: ArrayLike) -> Floats:
+        """Send one value for each command channel, and return what was really sent, after quantisation."""
+        if not self._enabled:
+            raise Fault("The device is not enabled. Call `enable()` before `write()`.")
+        values = np.asarray(command, dtype=np.float64)
+        if values.shape != (len(self.spec.commands),) or not np.isfinite(values).all():
+            raise Fault(f"A command must be {len(self.spec.commands)} finite numbers, not {values}.")
+        return self._write(values)
+
+    def read(self) -> list[Sample]:
+        """Return every sample since the last call, oldest first. Never waits for a sensor."""
+        return self._read() if self._connected else []
+
+    def stop(self) -> None:
+        """Bring the body to a safe standstill until the next `enable`. Stopping twice is harmless."""
+        if self._enabled:
+            self._enabled = False
+            self._stop()
+
+    def release(self) -> bool:
+        """Stop, and take the power off the actuators. Return False if the device has no way to."""
+        self.stop()
+        return self._connected and self._release()
+
+    def _connect(self) -> None:  # noqa: B027 (a simulator has nothing to open)
+        """Open ports without moving anything. On failure, leave nothing open."""
+
+    def _disconnect(self) -> None:  # noqa: B027
+        """Close what `_connect` opened."""
+
+    @abstractmethod
+    def _enable(self) -> None: ...
+
+    @abstractmethod
+    def _write(self, command: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _read(self) -> list[Sample]: ...
+
+    @abstractmethod
+    def _stop(self) -> None:
+        """Hold a snake; ease an arm off to its pretension. Must not wait on a port that may be dead."""
+
+    @abstractmethod
+    def _release(self) -> bool: ...
+
+
+@runtime_checkable
+class Simulator(Protocol):
+    """What only a simulated device can do."""
+
+    def reset(self, seed: int | None = None) -> None:
+        """Return to the starting state, not enabled. The seed fixes any sensor noise."""
+
+    def true_state(self) -> Floats:
+        """Return the generalised positions and then velocities, as of now and free of noise."""

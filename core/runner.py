@@ -1,0 +1,144 @@
+"""The one control loop: read, decide, limit, write and record, on any device."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from undula.device import Controller, Device, DeviceSpec, Sample
+from undula.errors import InputError
+from undula.guard import Guard
+from undula.runs.record import Outcome, Recorder, Row, stream_columns
+from undula.signals import StopSignals
+
+MAX_SECONDS = 7 * 24 * 3600.0
+
+
+def control_period(spec: DeviceSpec, rate_hz: float | None = None) -> float:
+    """Return the time between ticks at this rate, which by default is the device's fastest."""
+    if rate_hz is None:
+        return spec.min_period_s
+    if not 0 < rate_hz < math.inf:
+        raise InputError(f"The rate must be a positive number of commands a second, not {rate_hz}.")
+    if rate_hz * spec.min_period_s > 1 + 1e-9:
+        raise InputError(
+            f"This rig cannot carry {rate_hz:g} commands a second. "
+            f"Ask for {1 / spec.min_period_s:.4g} or fewer."
+        )
+    return 1 / rate_hz
+
+
+def check_seconds(seconds: float) -> None:
+    """Refuse a run's length unless it is positive and at most a week."""
+    if not 0 < seconds <= MAX_SECONDS:
+        raise InputError(f"A run must last more than 0 and at most {MAX_SECONDS:.0f} seconds, not {seconds}.")
+
+
+def run(
+    device: Device,
+    controller: Controller,
+    seconds: float,
+    recorder: Recorder,
+    *,
+    rate_hz: float | None = None,
+    on_tick: Callable[[float], None] | None = None,
+) -> Outcome:
+    """Enable a connected device, run a controller on it, and stop it.
+
+    Time 0 is when the device is engaged. However the run ends, the device is stopped and the record is
+    closed with the reason, before any exception goes on to the caller. `on_tick` gets each tick's time.
+    """
+    check_seconds(seconds)
+    loop = _Loop(device, controller, recorder, control_period(device.spec, rate_hz))
+    failure: BaseException | None = None
+    with StopSignals() as signals:
+        signals.hold()
+        recorder.open(stream_columns(device.spec))
+        try:
+            loop.play(seconds, signals, on_tick)
+        except BaseException as error:
+            failure = error
+        signals.hold()
+        try:
+            loop.finish()
+        except Exception as error:
+            failure = failure or error
+        outcome = loop.outcome(failure)
+        recorder.close(outcome)
+        if failure is not None:
+            raise failure
+    return outcome
+
+
+class _Loop:
+    """The state of one run."""
+
+    def __init__(self, device: Device, controller: Controller, recorder: Recorder, period: float) -> None:
+        self._device = device
+        self._clock = device.clock
+        self._controller = controller
+        self._recorder = recorder
+        self._period = period
+        self._guard = Guard(device.spec.commands, period)
+        self._latest: dict[str, Sample] = {}
+        self._start = self._clock.now()
+        self._ticks = 0
+        self._dropped = 0
+
+    def play(self, seconds: float, signals: StopSignals, on_tick: Callable[[float], None] | None) -> None:
+        """Tick at absolute deadlines, so that lateness never adds up."""
+        signals.resume()
+        self._device.enable()
+        self._start = self._clock.now()
+        for index in range(math.ceil(seconds / self._period - 1e-9)):
+            time = index * self._period
+            self._clock.sleep_until(self._start + time)
+            late = self._clock.now() - (self._start + time)
+            if late > self._period / 2:  # nearer the next deadline: sending both would be a burst
+                self._dropped += 1
+                continue
+            signals.hold()
+            self._tick(time, late)
+            signals.resume()
+            if on_tick is not None:
+                on_tick(time)
+        self._clock.sleep_until(self._start + seconds)
+
+    def finish(self) -> None:
+        """Stop the device, and record its last samples even if stopping fails."""
+        try:
+            self._device.stop()
+        finally:
+            self._recorder.add(self._read())
+
+    def outcome(self, failure: BaseException | None) -> Outcome:
+        return Outcome.of(
+            failure,
+            ticks=self._ticks,
+            dropped_ticks=self._dropped,
+            clipped=tuple(self._guard.clipped.tolist()),
+            slowed=tuple(self._guard.slowed.tolist()),
+        )
+
+    def _tick(self, time: float, late: float) -> None:
+        rows = self._read()
+        try:
+            # A copy, since a controller may reuse its array while the recorder still holds it.
+            requested = np.array(self._controller(time, self._latest), dtype=np.float64)
+            if requested.shape == (len(self._device.spec.commands),):
+                rows.append(("requested", time, requested))
+            limited = self._guard.limit(requested)
+            rows.append(("limited", time, limited))
+            rows.append(("sent", time, self._device.write(limited)))
+            rows.append(("ticks", time, np.array([late])))
+            self._ticks += 1
+        finally:
+            self._recorder.add(rows)
+
+    def _read(self) -> list[Row]:
+        """Return the new samples, on the run's time base."""
+        rows: list[Row] = []
+        for sensor, time, values in self._device.read():
+            sample = self._latest[sensor] = Sample(sensor, time - self._start, values)
+            rows.append(sample)
+        return rows

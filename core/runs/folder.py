@@ -1,0 +1,145 @@
+"""A run on disk: `manifest.json` and one appended CSV file for each stream.
+
+Rows reach the system within a twentieth of a second, and the manifest is replaced whole, so a run that is
+killed stays readable up to that moment.
+"""
+
+import io
+import json
+import queue
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import numpy as np
+from pydantic import Field
+
+import undula
+from undula.descriptions.files import Stored, read_text, validate
+from undula.errors import Fault, InputError
+from undula.runs.outputs import claim_folder, replace_file
+from undula.runs.record import Columns, Outcome, Row, Run, Stream
+
+MANIFEST = "manifest.json"
+_FLUSH_INTERVAL_S = 0.05
+_MAX_WAITING_TICKS = 20_000  # minutes of a real robot's rows; only a simulator can outrun the disk so far
+
+
+class _Manifest(Stored):
+    undula_version: str
+    started: str
+    seed: int | None = None
+    configuration: dict[str, Any]
+    streams: dict[Annotated[str, Field(pattern=r"^\w+$")], tuple[str, ...]]
+    outcome: Outcome = Outcome()
+
+
+class FolderRecorder:
+    """Writes a run to a new or empty folder, from a thread of its own."""
+
+    def __init__(
+        self, folder: Path, configuration: Mapping[str, Any] | None = None, seed: int | None = None
+    ) -> None:
+        self.folder = Path(folder)
+        self._manifest = _Manifest(
+            undula_version=undula.__version__,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            seed=seed,
+            configuration=dict(configuration or {}),
+            streams={},
+        )
+        self._waiting: queue.SimpleQueue[Sequence[Row]] = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._writer = threading.Thread(target=self._write_until_closed, name="undula-recorder", daemon=True)
+        self._files: dict[str, TextIO] = {}
+        self._open_files = ExitStack()
+        self._error: Exception | None = None
+
+    def open(self, columns: Columns) -> None:
+        claim_folder(self.folder, MANIFEST)
+        try:
+            for name, names in columns.items():
+                file = (self.folder / f"{name}.csv").open("x", encoding="utf-8", newline="")
+                self._files[name] = self._open_files.enter_context(file)
+                print("time_s", *names, sep=",", file=file, flush=True)
+            self._write_manifest(streams=dict(columns))
+        except OSError as error:
+            self._open_files.close()
+            raise InputError(f"Cannot write to {self.folder}: {error.strerror}. Choose another.") from error
+        self._writer.start()
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self._waiting.put(rows)
+        while self._waiting.qsize() > _MAX_WAITING_TICKS and self._error is None:
+            time.sleep(_FLUSH_INTERVAL_S)
+        self._raise_if_failed()
+
+    def close(self, outcome: Outcome) -> None:
+        self._closing.set()
+        self._writer.join()
+        try:
+            self._write_manifest(outcome=outcome)
+        except OSError as error:
+            self._error = self._error or error
+        self._raise_if_failed()
+
+    def result(self) -> Run:
+        return read_run(self.folder)
+
+    def _write_manifest(self, **changes: Any) -> None:
+        self._manifest = self._manifest.model_copy(update=changes)
+        replace_file(self.folder / MANIFEST, self._manifest.model_dump_json(indent=2) + "\n")
+
+    def _write_until_closed(self) -> None:
+        streams = self._manifest.streams
+        layouts = {name: "%.6f" + ",%.9g" * len(columns) + "\n" for name, columns in streams.items()}
+        try:
+            with self._open_files:
+                closing = False
+                while not closing:
+                    closing = self._closing.wait(_FLUSH_INTERVAL_S)
+                    for _ in range(self._waiting.qsize()):
+                        for name, time_s, values in self._waiting.get():
+                            self._files[name].write(layouts[name] % (time_s, *values.tolist()))
+                    for file in self._files.values():
+                        file.flush()
+        except Exception as error:  # handed to the control thread, which stops the robot
+            self._error = error
+
+    def _raise_if_failed(self) -> None:
+        if self._error is not None:
+            raise Fault(
+                f"Cannot write the log in {self.folder}: {self._error}. Check the disk's free space."
+            ) from self._error
+
+
+def read_run(folder: Path) -> Run:
+    """Read a run's folder, whether the run finished, is still going or was killed."""
+    folder = Path(folder)
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run: it has no {MANIFEST}. Give the folder that a run wrote.")
+    try:
+        manifest = validate(_Manifest, json.loads(read_text(path)), path)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. Restore it from a copy.") from error
+    streams = {name: _read_stream(folder / f"{name}.csv", names) for name, names in manifest.streams.items()}
+    return Run(streams, manifest.outcome, manifest.configuration, manifest.seed)
+
+
+def _read_stream(path: Path, columns: tuple[str, ...]) -> Stream:
+    try:
+        header, _, body = path.read_text(encoding="utf-8-sig").partition("\n")
+        if header != ",".join(("time_s", *columns)):
+            raise ValueError(f"its first line is not the header that {MANIFEST} lists")
+        body = body[: body.rfind("\n") + 1]  # a kill can cut the last line short
+        rows = np.empty((0, 1 + len(columns)))
+        if body.strip():
+            rows = np.loadtxt(io.StringIO(body), delimiter=",", ndmin=2, usecols=range(1 + len(columns)))
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}. Restore it as the run wrote it.") from error
+    return Stream(columns, rows[:, 0], rows[:, 1:])

@@ -1,0 +1,118 @@
+"""What a run leaves behind: streams of timestamped rows, and how it ended."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.descriptions.files import Description
+from undula.device import DeviceSpec
+from undula.errors import InputError, UndulaError
+
+Row: TypeAlias = tuple[str, float, Floats]
+"""A stream's name, a time in seconds, and one value for each of the stream's columns."""
+
+Columns: TypeAlias = Mapping[str, tuple[str, ...]]
+"""Each stream's column names, without the time."""
+
+
+def stream_columns(spec: DeviceSpec) -> Columns:
+    """Return the streams that a run on this device records."""
+    commands = tuple(f"{channel.name}_{channel.unit}" for channel in spec.commands)
+    own = {"requested": commands, "limited": commands, "sent": commands, "ticks": ("late_s",)}
+    sensors = {sensor.name: sensor.columns for sensor in spec.sensors}
+    if taken := own.keys() & sensors.keys():
+        raise InputError(f"A sensor cannot be named '{taken.pop()}', which the runner uses. Rename it.")
+    return own | sensors
+
+
+class Outcome(Description):
+    """How a run ended. One that is still going, or was killed, is `unfinished`."""
+
+    status: Literal["unfinished", "completed", "interrupted", "failed"] = "unfinished"
+    reason: str | None = None
+    ticks: int = 0
+    dropped_ticks: int = 0
+    clipped: tuple[int, ...] = ()
+    """For each command channel, how many ticks the guard held in range."""
+    slowed: tuple[int, ...] = ()
+    """For each command channel, how many ticks the guard slowed."""
+
+    @classmethod
+    def of(cls, failure: BaseException | None, **counts: Any) -> Self:
+        """Return the outcome of a run that ended with this exception, or with none."""
+        if failure is None:
+            return cls(status="completed", **counts)
+        if isinstance(failure, KeyboardInterrupt):
+            return cls(status="interrupted", reason=str(failure) or "interrupted by Ctrl-C", **counts)
+        kind = "" if isinstance(failure, UndulaError) else f"{type(failure).__name__}: "
+        return cls(status="failed", reason=f"{kind}{failure}", **counts)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Timestamped rows: `values[i]` holds each column at `times[i]`, in seconds."""
+
+    columns: tuple[str, ...]
+    times: Floats
+    values: Floats
+
+    def __getitem__(self, column: str) -> Floats:
+        return self.values[:, self.columns.index(column)]
+
+
+@dataclass(frozen=True)
+class Run:
+    """A recorded run."""
+
+    streams: Mapping[str, Stream]
+    outcome: Outcome
+    configuration: Mapping[str, Any]
+    """Whatever the job that made the run needs to score or repeat it, as JSON values."""
+    seed: int | None = None
+
+
+class Recorder(Protocol):
+    """Where the runner puts its rows."""
+
+    def open(self, columns: Columns) -> None:
+        """Get ready, before anything moves."""
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """Take rows without waiting for a disk. Nobody changes the arrays afterwards."""
+
+    def close(self, outcome: Outcome) -> None:
+        """Keep every row, and the outcome."""
+
+    def result(self) -> Run:
+        """Return what was recorded."""
+
+
+class MemoryRecorder:
+    """Keeps a run in memory: for searches and notebooks, not for long runs on hardware."""
+
+    def __init__(self, configuration: Mapping[str, Any] | None = None, seed: int | None = None) -> None:
+        self._configuration = configuration or {}
+        self._seed = seed
+        self._columns: Columns = {}
+        self._rows: list[Row] = []
+        self._outcome = Outcome()
+
+    def open(self, columns: Columns) -> None:
+        self._columns, self._rows = columns, []
+
+    def add(self, rows: Sequence[Row]) -> None:
+        self._rows.extend(rows)
+
+    def close(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+
+    def result(self) -> Run:
+        streams = {}
+        for name, columns in self._columns.items():
+            rows = [row for row in self._rows if row[0] == name]
+            values = np.array([row[2] for row in rows]).reshape(len(rows), len(columns))
+            streams[name] = Stream(columns, np.array([row[1] for row in rows]), values)
+        return Run(streams, self._outcome, self._configuration, self._seed)

@@ -1,0 +1,54 @@
+"""Ctrl-C and termination signals as one exception, raised where it is safe."""
+
+import signal
+import threading
+from typing import Any, Self
+
+from undula.errors import Interrupted
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class StopSignals:
+    """Within this context a stop signal raises `Interrupted`, so that `finally` blocks run.
+
+    Between `hold` and `resume` the signal waits. That keeps a command from being sent but not logged.
+    Python delivers signals to the main thread only, so on any other thread this does nothing.
+    """
+
+    def __init__(self) -> None:
+        self._previous_handlers: dict[int, Any] = {}
+        self._holding = False
+        self._pending: int | None = None
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in _STOP_SIGNALS:
+                under_nohup = number.name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN
+                if not under_nohup:
+                    self._previous_handlers[number] = signal.signal(number, self._handle)
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        for number, handler in self._previous_handlers.items():
+            signal.signal(number, handler)
+        if error_type is None:
+            self.resume()
+
+    def hold(self) -> None:
+        """Keep any signal waiting."""
+        self._holding = True
+
+    def resume(self) -> None:
+        """Raise a signal that waited, and later ones as they come."""
+        if self._pending is not None:
+            number, self._pending = self._pending, None
+            raise Interrupted(number)
+        self._holding = False
+
+    def _handle(self, number: int, _frame: object) -> None:
+        if self._holding:
+            self._pending = number
+        else:
+            self._holding = True  # a second Ctrl-C must not cut the clean-up short
+            raise Interrupted(number)

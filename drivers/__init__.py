@@ -1,0 +1,1 @@
+"""Servo boards and their emulators."""

@@ -1,0 +1,1 @@
+"""Evaluators: they play many gaits on a simulator and score each."""

@@ -1,0 +1,47 @@
+"""What an evaluator is given, and what it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.metrics import Score
+from undula.wire import Wire
+
+PEAK_POWER_SPAN_S = 0.0625
+"""Peak power is the highest mean over this long, which a supply feels where it would not feel an impact."""
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What all of an evaluator's trials share. `seconds` includes `settle_s`, as in `undula run`."""
+
+    terrain: Terrain
+    wire: Wire
+    rate_hz: float | None = None
+    seconds: float = 10.0
+    settle_s: float = 2.0
+
+
+class Trial(NamedTuple):
+    """One gait on one snake. The snakes of one batch may differ in trims, skin and servo only."""
+
+    gait: Gait
+    snake: Snake
+
+
+class TrialResult(NamedTuple):
+    """How a trial went. If the simulation diverged, `failed` is set and nothing is measured."""
+
+    score: Score = Score()
+    peak_power_w: float | None = None
+    """Electrical, within the scored cycles."""
+    overlap_m: float = 0.0
+    """How far the body passed into itself, on an engine that lets it."""
+    failed: bool = False
+
+
+Evaluator: TypeAlias = Callable[[Sequence[Trial]], list[TrialResult]]
+"""Returns a result for each trial, in order. No result depends on the other trials."""

@@ -1,0 +1,105 @@
+"""What every snake simulator shares: its interface, its sensors and the device in front of it."""
+
+from typing import Protocol
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.clock import VirtualClock
+from undula.device import Device, DeviceSpec, Sample, SensorChannel
+from undula.metrics import ATTITUDE, POSITION, POWER
+from undula.wire import Wire
+
+JOINTS = "joints"
+
+
+def snake_sensors(joints: int) -> tuple[SensorChannel, ...]:
+    """Return the streams that a simulated snake gives."""
+    return POSITION, ATTITUDE, POWER, SensorChannel(JOINTS, tuple(f"joint_{j}_rad" for j in range(joints)))
+
+
+def attitude(centres: Floats, upward: Floats) -> tuple[float, float]:
+    """Return a snake's facing and roll in rad, as `undula.metrics.ATTITUDE` defines them.
+
+    Rows are bodies, from the head: their centres in the world, and the world's z in their own frames.
+    Facing follows the line fitted through all the centres, which sways less than the head does.
+    """
+    headward = (len(centres) - 1) / 2 - np.arange(len(centres))
+    x, y, _ = headward @ centres
+    _, side, top = upward.sum(axis=0)
+    return float(np.arctan2(y, x)), float(np.arctan2(-side, top))
+
+
+class SnakeBody(Protocol):
+    """A snake's physics, servos included. Its time starts at 0, with the snake straight and unpowered."""
+
+    sensors: tuple[SensorChannel, ...]
+
+    def set_target(self, time: float, joint: int, angle: float) -> None:
+        """Give a servo a new target in rad, and power it, from a time on. Targets may come in any order."""
+
+    def release(self) -> None:
+        """Take the power off every servo, and forget targets that have not arrived."""
+
+    def advance(self, time: float) -> list[Sample]:
+        """Take the whole steps that end by this time, and return their samples."""
+
+    def reset(self) -> None:
+        """Go back to time 0."""
+
+    def state(self) -> Floats:
+        """Return the generalised positions and then velocities."""
+
+
+class SimulatedSnake(Device):
+    """A simulated body behind the wire model, on a virtual clock."""
+
+    def __init__(self, body: SnakeBody, wire: Wire) -> None:
+        super().__init__(DeviceSpec(wire.channels, body.sensors, wire.frame_time_s), VirtualClock())
+        self.body = body
+        self._wire = wire
+        self._body_start = 0.0
+        self._samples: list[Sample] = []
+
+    def reset(self, seed: int | None = None) -> None:
+        """Return to the starting state. The seed is unused, since these sensors have no noise."""
+        self.stop()
+        self.body.reset()
+        self._body_start = self.clock.now()
+        self._samples = []
+
+    def true_state(self) -> Floats:
+        self._catch_up()
+        return self.body.state()
+
+    def _enable(self) -> None:
+        rest = self._wire.quantise(np.array([channel.rest for channel in self.spec.commands]))
+        for joint, angle in enumerate(rest.tolist()):
+            self.body.set_target(self._body_time(), joint, angle)
+
+    def _write(self, command: Floats) -> Floats:
+        sent = self._wire.quantise(command)
+        times = self._body_time() + self._wire.send_offsets_s
+        for joint, (time, angle) in enumerate(zip(times.tolist(), sent.tolist(), strict=True)):
+            self.body.set_target(time, joint, angle)
+        return sent
+
+    def _read(self) -> list[Sample]:
+        self._catch_up()
+        samples, self._samples = self._samples, []
+        return samples
+
+    def _stop(self) -> None:
+        """The servos hold their last targets."""
+
+    def _release(self) -> bool:
+        self._catch_up()
+        self.body.release()
+        return True
+
+    def _body_time(self) -> float:
+        return self.clock.now() - self._body_start
+
+    def _catch_up(self) -> None:
+        for sensor, time, values in self.body.advance(self._body_time()):
+            self._samples.append(Sample(sensor, self._body_start + time, values))

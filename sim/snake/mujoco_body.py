@@ -1,0 +1,145 @@
+"""The 3-D snake on MuJoCo, with self-collision and joint stops: the most faithful of the simulators."""
+
+import heapq
+import itertools
+import math
+
+import mujoco
+import numpy as np
+
+from undula.arrays import Floats
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.device import Sample
+from undula.errors import Fault, InputError
+from undula.metrics import ATTITUDE, POSITION, POWER
+from undula.sim.snake.body import JOINTS, attitude, snake_sensors
+from undula.sim.snake.mujoco_model import snake_spec
+
+DEFAULT_STEP_S = 1 / 640
+"""Half a command's time on the wire, so that every target arrives on a step."""
+_SAMPLE_PERIOD_S = 1 / 80
+_MAX_PHASE_PER_STEP = 0.5  # of a servo's own oscillation, in rad; its spring is explicit, and fails at 2
+_ROOT_POSITIONS, _ROOT_SPEEDS = 7, 6
+
+
+class MujocoBody:
+    """A `SnakeBody`. It gives 80 samples a second; a power sample is the mean since the one before."""
+
+    def __init__(
+        self,
+        snake: Snake,
+        terrain: Terrain,
+        *,
+        step_s: float = DEFAULT_STEP_S,
+        heading: float = 0.0,
+        self_collision: bool = True,
+    ) -> None:
+        self.sensors = snake_sensors(snake.joints)
+        self._snake = snake
+        self._step_s = _stable_step(step_s, snake)
+        try:
+            spec = snake_spec(snake, terrain, self._step_s, heading=heading, self_collision=self_collision)
+            self.model = spec.compile()
+        except ValueError as error:
+            raise InputError(f"MuJoCo cannot build this robot: {error}. Check its sizes.") from error
+        self.data = mujoco.MjData(self.model)
+        self._angles = self.data.qpos[_ROOT_POSITIONS:]
+        self._speeds = self.data.qvel[_ROOT_SPEEDS:]
+        self._trim_errors = snake.trim_errors
+        self._gains = self.model.actuator_gainprm.copy()
+        self._biases = self.model.actuator_biasprm.copy()
+        steps_per_sample = max(1, round(_SAMPLE_PERIOD_S / self._step_s))
+        self._drive_history = np.zeros((steps_per_sample, snake.joints))
+        self._speed_history = np.zeros((steps_per_sample + 1, snake.joints))
+        self._order = itertools.count()  # of two targets for one instant, the later call wins
+        self.reset()
+
+    def reset(self) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+        self._steps = 0
+        self._targets = np.zeros(self._snake.joints)
+        self._speed_history[:] = 0
+        self.release()
+
+    def release(self) -> None:
+        self._arriving: list[tuple[float, int, int, float]] = []
+        self._unpowered = set(range(self._snake.joints))
+        self.model.actuator_gainprm[:] = self.model.actuator_biasprm[:] = 0
+
+    def set_target(self, time: float, joint: int, angle: float) -> None:
+        heapq.heappush(self._arriving, (time + self._snake.servo.delay_s, next(self._order), joint, angle))
+
+    def state(self) -> Floats:
+        return np.concatenate([self.data.qpos, self.data.qvel])
+
+    def advance(self, time: float) -> list[Sample]:
+        samples: list[Sample] = []
+        forward, _, backward = self._snake.skin.coefficients
+        if self._steps == 0 and time >= self._step_s:
+            idle = self._snake.joints * self._snake.servo.idle_power_w
+            samples += self._sample(np.array([0.0, idle]))
+        while self._steps < math.floor(time / self._step_s + 1e-6):
+            self._apply_targets()
+            if forward != backward:
+                self._choose_friction(forward, backward)
+            mujoco.mj_step(self.model, self.data)
+            row = self._steps % len(self._drive_history)
+            self._drive_history[row] = self.data.actuator_force
+            self._speed_history[row + 1] = self._speeds
+            self._steps += 1
+            if row + 1 == len(self._drive_history):
+                self._check_stable()
+                samples += self._sample(self._mean_powers())
+                self._speed_history[0] = self._speeds
+        return samples
+
+    def _apply_targets(self) -> None:
+        """Give the servos the targets that arrive nearer this step's start than the next one's."""
+        midstep = (self._steps + 0.5) * self._step_s
+        while self._arriving and self._arriving[0][0] < midstep:
+            _, _, joint, angle = heapq.heappop(self._arriving)
+            self.data.ctrl[joint] = self._targets[joint] = angle + self._trim_errors[joint]
+            if joint in self._unpowered:
+                self._unpowered.remove(joint)
+                self.model.actuator_gainprm[joint] = self._gains[joint]
+                self.model.actuator_biasprm[joint] = self._biases[joint]
+        if self._snake.servo.dead_band_rad:  # MuJoCo's actuators have none, so move their targets
+            self.data.ctrl[:] = self._angles + self._snake.servo.felt_error(self._targets - self._angles)
+
+    def _choose_friction(self, forward: float, backward: float) -> None:
+        """Give each body the friction for the way that it slides, since MuJoCo's is the same both ways."""
+        spin, velocity = self.data.cvel[1:, :3], self.data.cvel[1:, 3:]
+        velocity = velocity + np.cross(spin, self.data.xipos[1:] - self.data.subtree_com[1])
+        tailward = np.einsum("ij,ij->i", velocity, self.data.xmat[1:, 0::3])
+        self.model.pair_friction[:, 0] = np.where(tailward > 0, backward, forward)
+
+    def _mean_powers(self) -> Floats:
+        servo, drive = self._snake.servo, self._drive_history
+        before, after = self._speed_history[:-1], self._speed_history[1:]
+        mechanical = servo.mechanical_power(drive, after, (after - before) / self._step_s)
+        electrical = servo.electrical_power(drive, after)
+        return np.array([power.sum() / len(drive) for power in (mechanical, electrical)])
+
+    def _sample(self, powers: Floats) -> list[Sample]:
+        mujoco.mj_kinematics(self.model, self.data)  # a step leaves the poses from before it
+        time, centres = self._steps * self._step_s, self.data.xipos[1:]
+        return [
+            Sample(POSITION.name, time, self.model.body_mass[1:] @ centres / self._snake.mass_kg),
+            Sample(ATTITUDE.name, time, np.array(attitude(centres, self.data.xmat[1:, 6:]))),
+            Sample(POWER.name, time, powers),
+            Sample(JOINTS, time, self._angles.copy()),
+        ]
+
+    def _check_stable(self) -> None:
+        if not np.abs(self.data.qvel).max() < 1e4:
+            raise Fault(
+                f"The simulation diverged at {self._steps * self._step_s:.3f} s. "
+                "Check the robot's and the servo's figures, and their units."
+            )
+
+
+def _stable_step(step_s: float, snake: Snake) -> float:
+    """Return the step, divided as often as an unusually stiff servo needs."""
+    frequency = math.sqrt(snake.servo.gain_n_m_rad / snake.servo.inertia_kg_m2)
+    return step_s / min(math.ceil(step_s * frequency / _MAX_PHASE_PER_STEP), 64)

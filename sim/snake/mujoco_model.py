@@ -1,0 +1,123 @@
+"""Build a MuJoCo model from a snake's description."""
+
+import math
+
+import mujoco
+import numpy as np
+
+from undula.descriptions.snake import SELF_COLLISION_GAP, Snake
+from undula.descriptions.terrain import GRAVITY, Terrain
+
+_CONTACT_SOLREF = (0.01, 1.0)  # time constant in s, and damping ratio
+_DRY_FRICTION_SOLIMP = (0.999, 0.999, 0.001, 0.5, 2.0)  # at MuJoCo's default a stuck joint creeps
+
+
+def snake_spec(
+    snake: Snake, terrain: Terrain, step_s: float, *, heading: float = 0.0, self_collision: bool = True
+) -> mujoco.MjSpec:
+    """Return the snake lying straight, centred on the origin and facing `heading` rad left of +x.
+
+    Body i + 1 is the snake's body i. Actuator j is joint j's servo: its control is the target, and its force
+    is the servo model's drive. Where the skin is directional, contact pair i is body i on the ground.
+    """
+    spec = mujoco.MjSpec()
+    spec.modelname = "snake"
+    spec.compiler.degree = False
+    spec.option.timestep = step_s
+    spec.option.gravity = (0, 0, -GRAVITY)
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC  # the pyramid makes friction depend on heading
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET  # it would hide a divergence
+    spec.default.geom.solref = _CONTACT_SOLREF
+    spec.default.geom.friction[0] = snake.skin.friction
+
+    directional = len(set(snake.skin.coefficients)) > 1
+    spec.worldbody.add_geom(
+        name="ground",
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=(0, 0, 1),
+        quat=_quaternion(terrain.ground_axes),
+        contype=1,
+        conaffinity=0,
+    )
+    bodies = _add_chain(spec, snake, self_collision)
+    _place_head(bodies[0], snake, terrain, heading)
+    for joint, body in enumerate(bodies[1:]):
+        _add_servo(spec, body, joint, snake)
+    if directional:
+        _add_directional_skin(spec, snake)
+    return spec
+
+
+def _add_chain(spec: mujoco.MjSpec, snake: Snake, self_collision: bool) -> list[mujoco.MjsBody]:
+    bodies: list[mujoco.MjsBody] = []
+    parent, parent_length = spec.worldbody, 0.0
+    parts = zip(snake.body_lengths, snake.body_masses, snake.body_inertias, strict=True)
+    for index, (length, mass, inertia) in enumerate(parts):
+        body = parent.add_body(
+            name=f"body_{index}",
+            pos=(parent_length, 0, 0),
+            explicitinertial=True,
+            mass=mass,
+            ipos=(length / 2, 0, 0),
+            inertia=inertia,
+        )
+        body.add_geom(
+            name=f"body_{index}",
+            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            size=(snake.radius_m, 0, 0),
+            fromto=(0, 0, 0, length, 0, 0),
+            contype=int(self_collision),
+            conaffinity=1,
+        )
+        for neighbour in bodies[-(SELF_COLLISION_GAP - 1) :]:
+            spec.add_exclude(bodyname1=neighbour.name, bodyname2=body.name)
+        bodies.append(body)
+        parent, parent_length = body, length
+    return bodies
+
+
+def _place_head(head: mujoco.MjsBody, snake: Snake, terrain: Terrain, heading: float) -> None:
+    cos, sin = math.cos(heading), math.sin(heading)
+    tailward = np.array([[-cos, sin, 0], [-sin, -cos, 0], [0, 0, 1]])
+    half_length = snake.body_lengths.sum() / 2
+    head.pos = terrain.ground_axes @ (half_length * cos, half_length * sin, snake.radius_m)
+    head.quat = _quaternion(terrain.ground_axes @ tailward)
+    head.add_freejoint()
+
+
+def _add_servo(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, snake: Snake) -> None:
+    servo, limit = snake.servo, math.radians(snake.joint_limit_deg)
+    body.add_joint(
+        name=f"joint_{joint}",
+        axis=(0, 0, 1) if joint % 2 else (0, 1, 0),
+        range=(-limit, limit),
+        solref_limit=_CONTACT_SOLREF,
+        armature=servo.inertia_kg_m2,
+        damping=servo.back_emf,
+        frictionloss=servo.dry_friction_n_m,
+        solimp_friction=_DRY_FRICTION_SOLIMP,
+    )
+    actuator = spec.add_actuator(
+        name=f"joint_{joint}",
+        target=f"joint_{joint}",
+        trntype=mujoco.mjtTrn.mjTRN_JOINT,
+        biastype=mujoco.mjtBias.mjBIAS_AFFINE,
+        forcerange=(-servo.max_torque_n_m, servo.max_torque_n_m),
+    )
+    actuator.gainprm[0] = servo.gain_n_m_rad
+    actuator.biasprm[1:3] = -servo.gain_n_m_rad, -servo.derivative_gain
+
+
+def _add_directional_skin(spec: mujoco.MjSpec, snake: Snake) -> None:
+    """Only a capsule-plane pair has its first friction direction along the capsule."""
+    along, across, _ = snake.skin.coefficients
+    for index in range(snake.joints + 1):
+        pair = spec.add_pair(geomname1="ground", geomname2=f"body_{index}", solref=_CONTACT_SOLREF)
+        pair.friction[:2] = along, across
+
+
+def _quaternion(rotation: np.ndarray) -> np.ndarray:
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, rotation.ravel())
+    return quaternion

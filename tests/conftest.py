@@ -1,0 +1,50 @@
+"""Fixtures for every test."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from undula.app.cli.main import main
+
+pytest.register_assert_rewrite("device_contract")
+settings.register_profile("undula", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("undula")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+class Finished(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def undula(capsys):
+    """Run the command line in this process."""
+
+    def call(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return Finished(code, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference results and public logs, which lies beside the repository and not in it."""
+    if not SHARED.is_dir():
+        pytest.skip(f"no reference material at {SHARED}")
+    return SHARED
