@@ -66,7 +66,7 @@ class Device(ABC):
     """A body that takes commands and gives samples.
 
     Entering the context connects and moves nothing; `enable` moves. Leaving it stops and disconnects.
-    This class keeps that order for every device. A subclass fills in the methods with an underscore.
+    This class keeps that order for every device. A subclass fills in the underscored methods it needs.
     """
 
     def __init__(self, spec: DeviceSpec, clock: Clock) -> None:
@@ -119,27 +119,28 @@ class Device(ABC):
         self.stop()
         return self._connected and self._release()
 
-    def _connect(self) -> None:  # noqa: B027 (a simulator has nothing to open)
+    @abstractmethod
+    def _write(self, command: Floats) -> Floats:
+        """Send a finite command, held within each channel's range, and return what was sent."""
+
+    @abstractmethod
+    def _release(self) -> bool:
+        """Take the power off the actuators, or return False."""
+
+    def _connect(self) -> None:
         """Open ports without moving anything. On failure, leave nothing open."""
 
-    def _disconnect(self) -> None:  # noqa: B027
+    def _disconnect(self) -> None:
         """Close what `_connect` opened."""
 
-    @abstractmethod
-    def _enable(self) -> None: ...
+    def _enable(self) -> None:
+        """Engage the actuators at their rest values."""
 
-    @abstractmethod
-    def _write(self, command: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _read(self) -> list[Sample]: ...
-
-    @abstractmethod
     def _stop(self) -> None:
-        """Hold a snake; ease an arm off to its pretension. Must not wait on a port that may be dead."""
+        """Ease an arm off to its pretension; servos hold by themselves. Never wait on a port that is dead."""
 
-    @abstractmethod
-    def _release(self) -> bool: ...
+    def _read(self) -> list[Sample]:
+        return []
 
 
 @runtime_checkable

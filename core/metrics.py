@@ -1,6 +1,8 @@
 """The one score of locomotion, from tracked position and power, whatever measured them."""
 
 import math
+import statistics
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -61,6 +63,8 @@ def whole_cycles(settle_s: float, end_s: float, period_s: float) -> tuple[float,
     """
     if not 0 <= settle_s < math.inf:
         raise InputError(f"--settle must be zero or more seconds, not {settle_s}.")
+    if not 1e-3 <= period_s < math.inf:
+        raise InputError(f"--period must be 0.001 seconds or more, not {period_s}.")
     cycles = math.floor((end_s - settle_s) / period_s + 1e-9)
     if cycles < 1:
         raise InputError(
@@ -97,6 +101,28 @@ def score_motion(
             for column in POWER.columns
         )
     return score_totals(duration, mass, travel, (mechanical, electrical), (facing, turn, roll), climbing)
+
+
+def score_streams(
+    streams: Mapping[str, Stream], window: tuple[float, float], mass: float, *, climbing: bool = False
+) -> Score:
+    """Score a run from whichever of the position, power and attitude streams it has."""
+    position, power, attitude = (streams.get(sensor.name) for sensor in (POSITION, POWER, ATTITUDE))
+    return score_motion(window, mass, position, power, attitude, climbing=climbing)
+
+
+def median_score(scores: Sequence[Score]) -> Score:
+    """Return each figure's median over the trials that measured it."""
+    medians: dict[str, float] = {}
+    for name in vars(Score()):
+        values = [value for score in scores if (value := getattr(score, name)) is not None]
+        if values and name == "heading_deg":  # 179° and −179° are neighbours
+            first = values[0]
+            offset = statistics.median(math.remainder(value - first, 360) for value in values)
+            medians[name] = math.remainder(first + offset, 360)
+        elif values:
+            medians[name] = statistics.median(values)
+    return Score(**medians)
 
 
 def score_totals(

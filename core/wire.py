@@ -100,6 +100,10 @@ class Wire:
         angles: Floats = (counts - self._centres) * self._steps + 0.0  # + 0.0 turns −0 into 0
         return angles
 
+    def decode_joint(self, joint: int, count: int) -> float:
+        """Return the angle in rad that a count stands for on one joint."""
+        return float((count - self._centres[joint]) * self._steps[joint])
+
     def quantise(self, angles: Floats) -> Floats:
         """Return angles as the servos would receive them."""
         return self.decode(self.encode(angles))

@@ -29,6 +29,7 @@ class Finished(NamedTuple):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UNDULA_TRACEBACK", "1")  # so that a bug cannot pass for an expected exit code
 
 
 @pytest.fixture

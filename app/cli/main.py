@@ -1,12 +1,13 @@
 """The `undula` command."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate
+from undula.app.cli import arm, calibrate, gaits, hardware
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -19,6 +20,16 @@ app = App(
     help_format="plaintext",
     result_action="return_value",
 )
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    gaits.gaits,
+    gaits.run,
+    gaits.compare,
+    gaits.score,
+    hardware.ports,
+    hardware.emulate,
+)
+for position, command in enumerate(_COMMANDS):
+    app.command(command, sort_key=position)
 app.command(calibrate.app)
 app.command(arm.app)
 
@@ -36,7 +47,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         sys.stdout = None
         return 1
-    except OSError as error:
+    except Exception as error:
+        if os.environ.get("UNDULA_TRACEBACK"):
+            raise
+        error.add_note(f"This {type(error).__name__} was not foreseen. Set UNDULA_TRACEBACK=1 to see where.")
         complain(error)
         return 1
     return 0

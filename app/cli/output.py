@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -14,6 +15,8 @@ from undula.errors import InputError
 
 JsonFlag = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON value.")]
 YesFlag = Annotated[bool, Parameter(name=("--yes", "-y"), help="Move real hardware without asking.")]
+
+_REDRAW_S = 0.2
 
 
 def print_json(value: Any) -> None:
@@ -78,26 +81,27 @@ def progress(label: str, total: float) -> Iterator[Callable[..., None]]:
         TimeRemainingColumn(),
         TextColumn("{task.fields[status]}", markup=False),
     )
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        redirect_stdout=False,
-        refresh_per_second=4,
-    ) as bar:
-        task = bar.add_task(label, total=total, status="")
-        tenths_shown = 0
+    bar = Progress(*columns, console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+    task = bar.add_task(label, total=total, status="")
+    interactive = console.is_terminal
+    tenths_shown, drawn_at = 0, -math.inf
 
-        def update(completed: float, status: str = "") -> None:
-            nonlocal tenths_shown
-            if not bar.disable:
-                bar.update(task, completed=completed, status=status)
-            elif status and (tenths := int(10 * completed / total)) > tenths_shown:
-                tenths_shown = tenths  # a log file gets a line for each tenth in place of the bar
-                note(f"{label}: {10 * tenths}%, {status}")
+    def update(completed: float, status: str = "") -> None:
+        nonlocal tenths_shown, drawn_at
+        # Drawn here, just after a tick, since a drawing thread would hold up the next one.
+        if interactive and time.monotonic() > drawn_at + _REDRAW_S:
+            drawn_at = time.monotonic()
+            bar.start()
+            bar.update(task, completed=completed, status=status, refresh=True)
+        elif not interactive and status and (tenths := int(10 * completed / total)) > tenths_shown:
+            tenths_shown = tenths  # a log file gets a line for each tenth in place of the bar
+            note(f"{label}: {10 * tenths}%, {status}")
 
+    try:
         yield update
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def _console(stderr: bool) -> Console:

@@ -1,7 +1,9 @@
 """Gaits by name and from files."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BeforeValidator, SerializeAsAny
 
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.wave import WaveGait
@@ -35,3 +37,10 @@ def parse_gait(data: dict[str, Any], source: Path | str) -> Gait:
     if kind not in _KINDS and version == Gait.NEWEST_FORMAT:
         raise InputError(f"{source}: kind '{kind}' is not a kind of gait. {suggestion(kind, _KINDS)}")
     return validate(_KINDS.get(kind, WaveGait), data, source)  # any kind reports a newer format as such
+
+
+AnyGait: TypeAlias = Annotated[
+    SerializeAsAny[Gait],
+    BeforeValidator(lambda value: parse_gait(value, "its gait") if isinstance(value, dict) else value),
+]
+"""A field that holds a gait of any kind."""

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -64,11 +64,26 @@ class Stored(Description):
     @classmethod
     def load(cls, path: Path | str) -> Self:
         """Read a TOML file."""
-        return validate(cls, read_toml(Path(path)), path)
+        return validate(cls, cls._with_other_files(read_toml(Path(path)), Path(path)), path)
+
+    @classmethod
+    def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
+        """Return a file's tables with the files that they name read in. See `include`."""
+        return tables
 
     def save(self, path: Path | str) -> None:
         """Write a new TOML file."""
         write_new_file(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
+
+
+def include(tables: dict[str, Any], key: str, load: Callable[[Path], Any], path: Path) -> dict[str, Any]:
+    """Where `key` holds a file's name in place of a table, load that file, from the folder of `path`."""
+    if not isinstance(tables.get(key), str):
+        return tables
+    try:
+        return tables | {key: load(path.parent / tables[key])}
+    except InputError as error:
+        raise InputError(f"{path}: {key}: {error}") from error
 
 
 def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:

@@ -4,13 +4,14 @@ Joint j is in link j // 2, and link 0 is the head. A snake of n links has 2n joi
 The chain runs from the head along each body's +x. Even joints turn about +y, and odd ones about +z.
 """
 
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from undula.arrays import Floats
-from undula.descriptions.files import Description, Stored
+from undula.descriptions.files import Description, Stored, include
 from undula.descriptions.servo import Servo
 
 MAX_LINKS = 500
@@ -55,6 +56,10 @@ class Snake(Stored):
     """How far each simulated joint sits from where it is told to."""
     skin: Skin = Skin()
     servo: Servo = Servo()
+
+    @classmethod
+    def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
+        return include(tables, "servo", Servo.load, path)
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:

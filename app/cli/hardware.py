@@ -1,0 +1,60 @@
+"""Commands for serial ports, real and emulated."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from undula.app.cli.options import UNCHANGED, RigOptions
+from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table
+from undula.errors import Interrupted
+
+
+def ports(*, json: JsonFlag = False) -> None:
+    """List this computer's serial ports, without opening any."""
+    from undula.drivers.serial_port import find_ports
+
+    found = [vars(port) for port in find_ports()]
+    if json:
+        print_json(found)
+    elif found:
+        print_table(("port", "description", "serial number"), [list(port.values()) for port in found])
+    else:
+        print("No serial ports found. Plug in the adapter, or try without hardware: undula emulate")
+
+
+def emulate(
+    *,
+    on: Annotated[str, Parameter(help="A rig file, whose robot and wiring to emulate.")] = "emulator",
+    seconds: float | None = None,
+    out: Path | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Serve an emulated Mini SSC II, with a simulated snake on it, to any program.
+
+    It prints the port to open, and runs until Ctrl-C.
+
+    Args:
+        seconds: End after this long.
+        out: A new or empty folder, in which to log how the snake moves.
+    """
+    from undula.app.snake import emulating
+    from undula.descriptions.terrain import Terrain
+
+    rig = options.load_rig(on)
+
+    def announce(paths: list[str]) -> None:
+        if json:
+            print_json({"port": paths[0], "ports": paths, "baud": rig.actuator.baud})
+        else:
+            print(*paths, sep="\n")
+        sys.stdout.flush()
+        note(f"Serving {rig.robot.joints} servos at {rig.actuator.baud} baud, 8N1. Ctrl-C ends it.")
+
+    try:
+        emulating.emulate(rig, options.load_terrain() or Terrain(), announce, note, seconds=seconds, out=out)
+    except Interrupted:  # the ordinary way for a server to end
+        note("The emulator has stopped.")

@@ -1,0 +1,45 @@
+"""Options that several of the snake's commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from undula.app.rigs.snake import SnakeRig
+    from undula.descriptions.terrain import Terrain
+
+On = Annotated[str, Parameter(help="The rig: mujoco, emulator, minissc, or a rig file.")]
+Seconds = Annotated[float, Parameter(help="How long to run, settling included.")]
+Settle = Annotated[float, Parameter(help="The seconds at the start that the score leaves out.")]
+
+
+@Parameter(name="*", group="Rig")
+@dataclass(frozen=True, kw_only=True)
+class RigOptions:
+    """Changes to the rig that `--on` names."""
+
+    port: Annotated[str | None, Parameter(help="The serial port. `undula ports` lists them.")] = None
+    baud: Annotated[int | None, Parameter(help="2400 or 9600.")] = None
+    rate: Annotated[float | None, Parameter(help="Commands a second. By default, all the wire carries.")] = (
+        None
+    )
+    robot: Annotated[Path | None, Parameter(help="A robot file, in place of the rig's snake.")] = None
+    servo: Annotated[Path | None, Parameter(help="A servo file, as `undula calibrate` writes.")] = None
+    terrain: Annotated[str | None, Parameter(help="The simulated ground: flat, slope, or a file.")] = None
+
+    def load_rig(self, on: str) -> "SnakeRig":
+        from undula.app.rigs.snake import load_snake_rig
+
+        return load_snake_rig(
+            on, port=self.port, baud=self.baud, rate_hz=self.rate, robot=self.robot, servo=self.servo
+        )
+
+    def load_terrain(self) -> "Terrain | None":
+        from undula.descriptions.terrain import load_terrain
+
+        return None if self.terrain is None else load_terrain(self.terrain)
+
+
+UNCHANGED = RigOptions()

@@ -1,0 +1,34 @@
+"""Scores as tables."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from undula.app.cli.output import print_table
+
+if TYPE_CHECKING:
+    from undula.metrics import Score
+
+_ROWS = {
+    "speed_m_s": ("speed (m/s)", 3),
+    "distance_m": ("distance (m)", 3),
+    "heading_deg": ("heading (deg, left is +)", 0),
+    "turn_rate_deg_s": ("turn rate (deg/s)", 1),
+    "roll_turns": ("roll (turns)", 1),
+    "power_mechanical_w": ("mechanical power (W)", 2),
+    "power_electrical_w": ("electrical power (W)", 2),
+    "specific_resistance_mechanical": ("specific resistance, mechanical", 3),
+    "specific_resistance_electrical": ("specific resistance, electrical", 3),
+}
+
+
+def print_scores(named: Sequence[tuple[str, "Score"]]) -> None:
+    """Print scores side by side, one column each. A dash is a figure that was not measured."""
+    rows = [
+        [label, *(_rounded(getattr(score, figure), places) for _, score in named)]
+        for figure, (label, places) in _ROWS.items()
+    ]
+    print_table(["", *(name for name, _ in named)], rows)
+
+
+def _rounded(value: float | None, places: int) -> str | None:
+    return None if value is None else f"{value:z.{places}f}"

@@ -1,0 +1,117 @@
+"""A snake rig: a robot, and the board or simulator that moves it."""
+
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, model_validator
+
+from undula.descriptions.files import Description, Stored, include, validate
+from undula.descriptions.servo import Servo
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.device import Device
+from undula.errors import InputError, suggestion
+from undula.wire import Baud, JointWiring, Wire
+
+ActuatorKind = Literal["mujoco", "emulator", "minissc"]
+
+
+class SnakeActuator(Description):
+    """What takes the commands. Every kind takes the same wiring, so changing `kind` alone simulates a rig."""
+
+    kind: ActuatorKind = "mujoco"
+    port: str | None = Field(default=None, min_length=1)
+    baud: Baud = 9600
+    engage_interval_s: float = Field(default=0.1, ge=0.01, le=10)
+    joints: tuple[JointWiring, ...] = ()
+    """From the head. By default joint j is at address j, and 0 to 254 spans ±85°."""
+
+
+class SnakeRig(Stored):
+    """Everything that a gait runs on."""
+
+    rate_hz: float | None = Field(default=None, ge=1)
+    """Commands a second. By default, as many as the wire carries."""
+    robot: Snake = Snake()
+    actuator: SnakeActuator = SnakeActuator()
+
+    @classmethod
+    def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
+        tables = include(tables, "robot", Snake.load, path)
+        if isinstance(tables.get("robot"), dict):
+            tables["robot"] = include(tables["robot"], "servo", Servo.load, path)
+        if "servo" in tables:  # short for the robot's servo
+            servo = validate(Servo, include(tables, "servo", Servo.load, path)["servo"], f"{path}: servo")
+            robot = validate(Snake, tables.get("robot", {}), f"{path}: robot")
+            tables["robot"] = robot.changed(servo=servo)
+            del tables["servo"]
+        return tables
+
+    @model_validator(mode="after")
+    def _check_wire(self) -> Self:
+        try:
+            fastest = 1 / self.wire().frame_time_s
+        except InputError as error:
+            raise ValueError(f"actuator.{error}") from error
+        if self.rate_hz is not None and self.rate_hz > fastest * (1 + 1e-9):
+            raise ValueError(
+                f"rate_hz is {self.rate_hz:g}, but at {self.actuator.baud} baud the wire carries at most "
+                f"{fastest:.4g} frames a second. Lower the rate, or spread the joints over more ports."
+            )
+        return self
+
+    @property
+    def is_hardware(self) -> bool:
+        return self.actuator.kind == "minissc"
+
+    def wire(self) -> Wire:
+        return Wire(self.robot, self.actuator.baud, self.actuator.joints, self.actuator.port)
+
+    def device(self, terrain: Terrain | None = None) -> Device:
+        """Return the rig's device, not yet connected. Only a simulation uses the terrain."""
+        # Each backend is imported only when used, so that driving hardware never loads a simulator.
+        if self.actuator.kind == "minissc":
+            from undula.drivers.minissc import MiniSsc
+
+            return MiniSsc(self.wire(), engage_interval_s=self.actuator.engage_interval_s)
+
+        from undula.sim.snake.body import SimulatedSnake
+        from undula.sim.snake.mujoco_body import MujocoBody
+
+        body = MujocoBody(self.robot, terrain or Terrain())
+        if self.actuator.kind == "emulator":
+            from undula.app.rigs.emulated import EmulatedRig
+
+            return EmulatedRig(body, self.wire(), self.actuator.engage_interval_s)
+        return SimulatedSnake(body, self.wire())
+
+
+def load_snake_rig(
+    name_or_path: str | Path,
+    *,
+    port: str | None = None,
+    baud: int | None = None,
+    rate_hz: float | None = None,
+    robot: Path | None = None,
+    servo: Path | None = None,
+) -> SnakeRig:
+    """Return a rig by its name or from its file, with whichever of the other arguments are given applied."""
+    name, kinds = str(name_or_path).lower(), get_args(ActuatorKind)
+    if name in kinds:
+        rig = validate(SnakeRig, {"actuator": {"kind": name}}, name)
+    elif Path(name_or_path).exists():
+        rig = SnakeRig.load(name_or_path)
+    else:
+        raise InputError(f"No rig or rig file is named '{name_or_path}'. {suggestion(name, kinds)}")
+    if port is not None and not rig.is_hardware:
+        raise InputError(f"{name_or_path} is simulated, and takes no --port. Add --on minissc for hardware.")
+    if port is not None and rig.actuator.port not in rig.wire().ports:
+        raise InputError(f"Every joint in {name_or_path} names its own port. Change those, and drop --port.")
+
+    snake = rig.robot if robot is None else Snake.load(robot)
+    changed = {
+        "rate_hz": rig.rate_hz if rate_hz is None else rate_hz,
+        "robot": snake if servo is None else snake.changed(servo=Servo.load(servo)),
+        "actuator": dict(rig.actuator) | {k: v for k, v in (("port", port), ("baud", baud)) if v is not None},
+    }
+    return validate(SnakeRig, changed, f"{name_or_path}, with the options given")

@@ -1,0 +1,113 @@
+"""Play a gait on a rig, and score the run."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from undula.app.rigs.snake import SnakeRig
+from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.library import AnyGait, load_gait
+from undula.controllers.gaits.player import GaitPlayer
+from undula.descriptions.files import Description, validate
+from undula.descriptions.terrain import Terrain
+from undula.errors import InputError, Interrupted, UndulaError
+from undula.metrics import POSITION, POWER, Score, score_streams, whole_cycles
+from undula.runner import check_seconds, run
+from undula.runs.folder import MANIFEST, FolderRecorder
+from undula.runs.outputs import check_unused
+from undula.runs.record import MemoryRecorder, Run
+
+Confirm: TypeAlias = Callable[[str], None]
+"""Gets a device's arming warning, and raises unless the robot may move."""
+
+
+class RunSetup(Description):
+    """The configuration in a snake run's manifest. A run that another program drove has no gait."""
+
+    rig: SnakeRig
+    gait: AnyGait | None = None
+    terrain: Terrain
+    seconds: float | None = None
+    settle_s: float
+
+
+def load_gait_for(rig: SnakeRig, name_or_path: str | Path, terrain: Terrain | None = None) -> Gait:
+    """Return a gait that fits the rig's robot, on its own terrain unless another is given."""
+    gait = load_gait(name_or_path)
+    try:
+        gait.check_fits(rig.robot.links)
+    except InputError as error:
+        raise InputError(f"{name_or_path}: {error}") from error
+    return gait if terrain is None else gait.changed(terrain=terrain)
+
+
+def check_timing(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float) -> None:
+    """Refuse times that could not be scored. A rig without sensors gives no score, and may run briefly."""
+    check_seconds(seconds)
+    if not rig.is_hardware or not 0 <= settle_s < math.inf:
+        whole_cycles(settle_s, seconds, gait.period_s)
+
+
+def play(
+    gait: Gait,
+    rig: SnakeRig,
+    *,
+    seconds: float = 10.0,
+    settle_s: float = 2.0,
+    out: Path | None = None,
+    seed: int | None = None,
+    confirm: Confirm | None = None,
+    on_tick: Callable[[float], None] | None = None,
+) -> Run:
+    """Play a gait and return the run, which is kept in the folder `out`, or else only in memory.
+
+    Real hardware moves only after `confirm` has returned. `seed` is recorded, for a rig that was drawn by it.
+    """
+    check_timing(gait, rig, seconds, settle_s)
+    if out is not None:
+        check_unused(out)
+    setup = RunSetup(rig=rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
+    written = setup.model_dump(mode="json")
+    recorder = MemoryRecorder(written, seed) if out is None else FolderRecorder(out, written, seed)
+    device = rig.device(gait.terrain)
+    player = GaitPlayer(gait, device.spec)
+    with device:
+        if device.spec.arming_warning is not None:
+            if confirm is None:
+                raise InputError("This rig is real hardware. To move it, pass `confirm`, such as `print`.")
+            confirm(device.spec.arming_warning)
+        try:
+            run(device, player, seconds, recorder, rate_hz=rig.rate_hz, on_tick=on_tick)
+        except (UndulaError, Interrupted) as error:
+            if not isinstance(error, InputError):
+                _say_where_things_stand(error, rig, out)
+            raise
+    return recorder.result()
+
+
+def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float | None = None) -> Score:
+    """Score a run of the snake over the whole cycles that it recorded, by default as it was set up."""
+    if "settle_s" not in recorded.configuration:
+        raise InputError("This is not a run of the snake, so it has no score. Give one from `undula run`.")
+    setup = validate(RunSetup, recorded.configuration, MANIFEST)
+    streams = recorded.streams
+    measured = [streams[sensor.name] for sensor in (POSITION, POWER) if sensor.name in streams]
+    if not measured:
+        return Score()
+    if period_s is None:
+        if setup.gait is None:
+            raise InputError("Another program drove this run, so its gait is unknown. Give its --period.")
+        period_s = setup.gait.period_s
+    end = setup.seconds
+    if end is None or recorded.outcome.status != "completed":
+        end = min(stream.times.max(initial=0.0) for stream in measured)
+    window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
+    return score_streams(streams, window, setup.rig.robot.mass_kg, climbing=setup.terrain.climbing)
+
+
+def _say_where_things_stand(error: BaseException, rig: SnakeRig, out: Path | None) -> None:
+    if rig.is_hardware:
+        error.add_note("The servos hold their last pose. Switch off their power to let them go.")
+    if out is not None:
+        error.add_note(f"The log up to this point is in {out}.")

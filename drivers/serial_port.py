@@ -1,0 +1,83 @@
+"""Serial ports, with pyserial's many ways of failing turned into two clear errors."""
+
+import contextlib
+import errno
+import sys
+from dataclasses import dataclass
+
+import serial
+from serial.tools import list_ports
+
+from undula.errors import Fault, InputError, suggestion
+
+if sys.platform == "win32":
+    _PORT_ERRORS: tuple[type[Exception], ...] = (OSError, ValueError)
+else:
+    import termios
+
+    _PORT_ERRORS = (OSError, ValueError, termios.error)  # termios.error is not an OSError
+
+_WRITE_TIMEOUT_S = 0.3  # not 0, with which pyserial spins for ever on a full buffer
+
+
+@dataclass(frozen=True)
+class PortInfo:
+    """A serial port that the system knows of."""
+
+    port: str
+    description: str | None
+    serial_number: str | None
+
+
+def find_ports() -> list[PortInfo]:
+    """List this computer's serial ports, without opening any."""
+    return [
+        PortInfo(found.device, None if found.description == "n/a" else found.description, found.serial_number)
+        for found in sorted(list_ports.comports())
+    ]
+
+
+class SerialPort:
+    """An open port at 8N1. Failing to open is bad input, and failing later is a fault."""
+
+    def __init__(self, path: str, baud: int) -> None:
+        self.path = path
+        try:
+            self._port = serial.Serial(path, baud, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True)
+        except _PORT_ERRORS as error:
+            raise InputError(f"Cannot open the port {path}: {_why_not(path, error)}") from error
+
+    def write(self, data: bytes) -> None:
+        """Hand bytes to the system, which sends them in its own time."""
+        try:
+            self._port.write(data)
+        except _PORT_ERRORS as error:
+            raise self._lost(error) from error
+
+    def unsent_bytes(self) -> int:
+        """Return how many bytes the system still holds. A pseudo-terminal always says none."""
+        try:
+            return self._port.out_waiting
+        except _PORT_ERRORS as error:
+            raise self._lost(error) from error
+
+    def close(self) -> None:
+        with contextlib.suppress(*_PORT_ERRORS):  # a port that has gone needs no closing
+            self._port.close()
+
+    def _lost(self, error: Exception) -> Fault:
+        with contextlib.suppress(*_PORT_ERRORS):
+            self._port.reset_output_buffer()  # or closing would wait for bytes that cannot leave
+        return Fault(f"Lost the port {self.path} ({error}). Check its cable and adapter.")
+
+
+def _why_not(path: str, error: Exception) -> str:
+    number = getattr(error, "errno", None)
+    if number == errno.EACCES:
+        return "permission denied. Join the group that owns it (`dialout` on Debian), and log in again."
+    if number in (errno.EBUSY, errno.EAGAIN):
+        return "another program is using it. Close that program."
+    reason = "it does not exist" if number == errno.ENOENT else f"it is not a working serial port ({error})"
+    known = [found.port for found in find_ports()]
+    remedy = suggestion(path, known) if known else "Is the adapter plugged in?"
+    return f"{reason}. {remedy} `undula ports` lists the ports."
