@@ -1,12 +1,14 @@
 """Fixtures for every test."""
 
 import json
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
 
+from fakes import Tap
 from undula.app.cli.main import main
 
 pytest.register_assert_rewrite("device_contract")
@@ -49,3 +51,31 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip(f"no reference material at {SHARED}")
     return SHARED
+
+
+@pytest.fixture
+def new_tap():
+    """Make pseudo-terminals that keep what a driver sends."""
+    if sys.platform == "win32":
+        pytest.skip("Windows has no pseudo-terminal")
+    taps = []
+    yield lambda: taps.append(Tap()) or taps[-1]
+    for tap in taps:
+        tap.unplug()
+
+
+@pytest.fixture
+def tap(new_tap):
+    return new_tap()
+
+
+@pytest.fixture
+def write():
+    """Write a text file in the scratch folder, and return its path."""
+
+    def write_file(name, text):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+        return Path(name)
+
+    return write_file

@@ -18,6 +18,7 @@ app = App(
     version=undula.__version__,
     default_parameter=Parameter(negative=()),
     help_format="plaintext",
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from undula.app.rigs.snake import SnakeRig
     from undula.descriptions.terrain import Terrain
 
-On = Annotated[str, Parameter(help="The rig: mujoco, emulator, minissc, or a rig file.")]
+On = Annotated[str, Parameter(help="The rig: mujoco, fast, emulator, minissc, or a rig file.")]
 Seconds = Annotated[float, Parameter(help="How long to run, settling included.")]
 Settle = Annotated[float, Parameter(help="The seconds at the start that the score leaves out.")]
 
@@ -29,11 +29,17 @@ class RigOptions:
     servo: Annotated[Path | None, Parameter(help="A servo file, as `undula calibrate` writes.")] = None
     terrain: Annotated[str | None, Parameter(help="The simulated ground: flat, slope, or a file.")] = None
 
-    def load_rig(self, on: str) -> "SnakeRig":
+    def load_rig(self, on: "str | SnakeRig") -> "SnakeRig":
         from undula.app.rigs.snake import load_snake_rig
+        from undula.descriptions.servo import Servo
+        from undula.descriptions.snake import Snake
 
-        return load_snake_rig(
-            on, port=self.port, baud=self.baud, rate_hz=self.rate, robot=self.robot, servo=self.servo
+        return (load_snake_rig(on) if isinstance(on, str) else on).overridden(
+            port=self.port,
+            baud=self.baud,
+            rate_hz=self.rate,
+            robot=None if self.robot is None else Snake.load(self.robot),
+            servo=None if self.servo is None else Servo.load(self.servo),
         )
 
     def load_terrain(self) -> "Terrain | None":

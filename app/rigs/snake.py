@@ -85,33 +85,35 @@ class SnakeRig(Stored):
             return EmulatedRig(body, self.wire(), self.actuator.engage_interval_s)
         return SimulatedSnake(body, self.wire())
 
+    def overridden(
+        self,
+        *,
+        port: str | None = None,
+        baud: int | None = None,
+        rate_hz: float | None = None,
+        robot: Snake | None = None,
+        servo: Servo | None = None,
+    ) -> Self:
+        """Return this rig with whichever of the arguments are given in place of its own."""
+        if port is not None and not self.is_hardware:
+            raise InputError(f"{self.actuator.kind} is simulated, and takes no --port. Add --on minissc.")
+        if port is not None and self.actuator.port not in self.wire().ports:
+            raise InputError("Every joint of this rig names its own port. Change those, and drop --port.")
+        snake = robot or self.robot
+        wiring = {key: value for key, value in (("port", port), ("baud", baud)) if value is not None}
+        changed = {
+            "rate_hz": self.rate_hz if rate_hz is None else rate_hz,
+            "robot": snake if servo is None else snake.changed(servo=servo),
+            "actuator": dict(self.actuator) | wiring,
+        }
+        return validate(type(self), changed, "the rig, with the options given")
 
-def load_snake_rig(
-    name_or_path: str | Path,
-    *,
-    port: str | None = None,
-    baud: int | None = None,
-    rate_hz: float | None = None,
-    robot: Path | None = None,
-    servo: Path | None = None,
-) -> SnakeRig:
-    """Return a rig by its name or from its file, with whichever of the other arguments are given applied."""
+
+def load_snake_rig(name_or_path: str | Path) -> SnakeRig:
+    """Return a rig by its name, or from its file."""
     name, kinds = str(name_or_path).lower(), get_args(ActuatorKind)
     if name in kinds:
-        rig = validate(SnakeRig, {"actuator": {"kind": name}}, name)
-    elif Path(name_or_path).exists():
-        rig = SnakeRig.load(name_or_path)
-    else:
+        return validate(SnakeRig, {"actuator": {"kind": name}}, name)
+    if not Path(name_or_path).exists():
         raise InputError(f"No rig or rig file is named '{name_or_path}'. {suggestion(name, kinds)}")
-    if port is not None and not rig.is_hardware:
-        raise InputError(f"{name_or_path} is simulated, and takes no --port. Add --on minissc for hardware.")
-    if port is not None and rig.actuator.port not in rig.wire().ports:
-        raise InputError(f"Every joint in {name_or_path} names its own port. Change those, and drop --port.")
-
-    snake = rig.robot if robot is None else Snake.load(robot)
-    changed = {
-        "rate_hz": rig.rate_hz if rate_hz is None else rate_hz,
-        "robot": snake if servo is None else snake.changed(servo=Servo.load(servo)),
-        "actuator": dict(rig.actuator) | {k: v for k, v in (("port", port), ("baud", baud)) if v is not None},
-    }
-    return validate(SnakeRig, changed, f"{name_or_path}, with the options given")
+    return SnakeRig.load(name_or_path)

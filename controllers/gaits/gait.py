@@ -1,6 +1,7 @@
 """What every kind of gait has in common."""
 
 from abc import abstractmethod
+from typing import Annotated, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -8,6 +9,9 @@ from pydantic import Field
 from undula.arrays import Floats
 from undula.descriptions.files import Stored
 from undula.descriptions.terrain import Terrain
+
+Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
+Phase: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Gait(Stored):
@@ -29,3 +33,10 @@ class Gait(Stored):
     def ramp(self, times: Floats) -> Floats:
         """Return the share of the full motion that applies at each time since the start."""
         return np.minimum(times / self.ramp_s, 1.0) if self.ramp_s else np.ones_like(times)
+
+
+def interleave(pitch: Floats, yaw: Floats) -> Floats:
+    """Return joint angles from each link's pitch and yaw angles."""
+    angles = np.empty((*pitch.shape[:-1], 2 * pitch.shape[-1]))
+    angles[..., 0::2], angles[..., 1::2] = pitch, yaw
+    return angles

@@ -5,12 +5,19 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, SerializeAsAny
 
+from undula.controllers.gaits.fourier import FourierGait
 from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.sampled import TableGait, TapeGait
 from undula.controllers.gaits.wave import WaveGait
-from undula.descriptions.files import read_toml, validate
+from undula.descriptions.files import Stored, read_toml, validate
 from undula.errors import InputError, suggestion
 
-_KINDS: dict[str, type[Gait]] = {"wave": WaveGait}
+_KINDS: dict[str, type[Gait]] = {
+    "wave": WaveGait,
+    "fourier": FourierGait,
+    "tape": TapeGait,
+    "table": TableGait,
+}
 _NAMED = Path(__file__).parent / "named"
 
 
@@ -31,12 +38,12 @@ def load_gait(name_or_path: str | Path) -> Gait:
 
 def parse_gait(data: dict[str, Any], source: Path | str) -> Gait:
     """Return the gait that a file's tables describe."""
-    if "kind" not in data:
-        raise InputError(f'{source}: kind is missing. If this is a gait, add a line such as `kind = "wave"`.')
-    kind, version = str(data["kind"]), data.get("format", 1)
-    if kind not in _KINDS and version == Gait.NEWEST_FORMAT:
-        raise InputError(f"{source}: kind '{kind}' is not a kind of gait. {suggestion(kind, _KINDS)}")
-    return validate(_KINDS.get(kind, WaveGait), data, source)  # any kind reports a newer format as such
+    kind = str(data.get("kind"))
+    if kind not in _KINDS:
+        validate(Stored, {"format": data.get("format", 1)}, source)  # a newer format may have newer kinds
+        problem = f"'{kind}' is not a kind of gait" if "kind" in data else "is missing, so this is not a gait"
+        raise InputError(f"{source}: kind {problem}. {suggestion(kind, _KINDS)}")
+    return validate(_KINDS[kind], data, source)
 
 
 AnyGait: TypeAlias = Annotated[

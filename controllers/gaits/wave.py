@@ -6,14 +6,12 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag
 
 from undula.arrays import Floats
-from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.gait import Angle, Gait, Phase, interleave
 from undula.descriptions.files import Description
 from undula.errors import InputError
 
-_Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
-_Phase: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
 PerLink: TypeAlias = Annotated[
-    Annotated[_Angle, Tag("<all>")] | Annotated[tuple[_Angle, ...], Tag("<each>")],
+    Annotated[Angle, Tag("<all>")] | Annotated[tuple[Angle, ...], Tag("<each>")],
     Discriminator(lambda value: "<each>" if isinstance(value, list | tuple) else "<all>"),
 ]
 """One angle in degrees for all links, or one for each, from the head."""
@@ -28,8 +26,8 @@ class PlaneWave(Description):
     """
 
     amplitude_deg: PerLink = 0.0
-    phase_per_link_deg: _Phase = 0.0
-    phase_deg: _Phase = 0.0
+    phase_per_link_deg: Phase = 0.0
+    phase_deg: Phase = 0.0
     offset_deg: PerLink = 0.0
     harmonic: int = Field(default=1, ge=1, le=100)
     taper: float = Field(default=0.0, ge=-1, le=1)
@@ -53,10 +51,7 @@ class WaveGait(Gait):
     yaw: PlaneWave = PlaneWave()
 
     def angles(self, phases: Floats) -> Floats:
-        angles = np.empty(phases.shape)
-        angles[..., 0::2] = self.pitch.angles(phases[..., 0::2])
-        angles[..., 1::2] = self.yaw.angles(phases[..., 1::2])
-        return angles
+        return interleave(self.pitch.angles(phases[..., 0::2]), self.yaw.angles(phases[..., 1::2]))
 
     def check_fits(self, links: int) -> None:
         for plane, wave in (("pitch", self.pitch), ("yaw", self.yaw)):

@@ -73,7 +73,10 @@ class Stored(Description):
 
     def save(self, path: Path | str) -> None:
         """Write a new TOML file."""
-        write_new_file(Path(path), tomli_w.dumps(self.model_dump(mode="json", exclude_none=True)))
+        write_new_file(Path(path), self.as_toml())
+
+    def as_toml(self) -> str:
+        return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
 
 
 def include(tables: dict[str, Any], key: str, load: Callable[[Path], Any], path: Path) -> dict[str, Any]:
@@ -98,6 +101,14 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+
+
+def read_json(path: Path) -> Any:
+    """Return the content of one of undula's own JSON files."""
+    try:
+        return json.loads(read_text(path, max_bytes=16 * MAX_FILE_BYTES))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. Restore it from a copy.") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:

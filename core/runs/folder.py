@@ -5,7 +5,6 @@ killed stays readable up to that moment.
 """
 
 import io
-import json
 import queue
 import threading
 import time
@@ -19,7 +18,7 @@ import numpy as np
 from pydantic import Field
 
 import undula
-from undula.descriptions.files import Stored, read_text, validate
+from undula.descriptions.files import Stored, read_json, validate
 from undula.errors import Fault, InputError
 from undula.runs.outputs import claim_folder, replace_file
 from undula.runs.record import Columns, Outcome, Row, Run, Stream
@@ -123,10 +122,7 @@ def read_run(folder: Path) -> Run:
     path = folder / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a run: it has no {MANIFEST}. Give the folder that a run wrote.")
-    try:
-        manifest = validate(_Manifest, json.loads(read_text(path)), path)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}. Restore it from a copy.") from error
+    manifest = validate(_Manifest, read_json(path), path)
     streams = {name: _read_stream(folder / f"{name}.csv", names) for name, names in manifest.streams.items()}
     return Run(streams, manifest.outcome, manifest.configuration, manifest.seed)
 

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+import logging
 import math
 
 import mujoco
@@ -43,12 +44,15 @@ class MujocoBody:
             self.model = spec.compile()
         except ValueError as error:
             raise InputError(f"MuJoCo cannot build this robot: {error}. Check its sizes.") from error
+        if mujoco.get_mju_user_warning() is None:  # or MuJoCo drops a log file in the working folder
+            mujoco.set_mju_user_warning(logging.getLogger(__name__).info)
         self.data = mujoco.MjData(self.model)
         self._angles = self.data.qpos[_ROOT_POSITIONS:]
         self._speeds = self.data.qvel[_ROOT_SPEEDS:]
         self._trim_errors = snake.trim_errors
         self._gains = self.model.actuator_gainprm.copy()
         self._biases = self.model.actuator_biasprm.copy()
+        self._biases[:, 2] = -snake.servo.derivative_gain
         steps_per_sample = max(1, round(_SAMPLE_PERIOD_S / self._step_s))
         self._drive_history = np.zeros((steps_per_sample, snake.joints))
         self._speed_history = np.zeros((steps_per_sample + 1, snake.joints))

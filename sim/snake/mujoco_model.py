@@ -106,7 +106,8 @@ def _add_servo(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, snake: Sna
         forcerange=(-servo.max_torque_n_m, servo.max_torque_n_m),
     )
     actuator.gainprm[0] = servo.gain_n_m_rad
-    actuator.biasprm[1:3] = -servo.gain_n_m_rad, -servo.derivative_gain
+    # The compiler would read a positive third term as a damping ratio, so `MujocoBody` sets that afterwards.
+    actuator.biasprm[1:3] = -servo.gain_n_m_rad, min(-servo.derivative_gain, 0.0)
 
 
 def _add_directional_skin(spec: mujoco.MjSpec, snake: Snake) -> None:

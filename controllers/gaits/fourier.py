@@ -1,0 +1,47 @@
+"""A gait as a sum of travelling waves: a Fourier series over time and along the body (thesis 5.2.2)."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Angle, Gait, Phase, interleave
+from undula.descriptions.files import Description
+
+MAX_TERMS = 2000
+
+
+class FourierTerm(Description):
+    """At phase φ, this adds amplitude · sin(harmonic · φ + phase_per_link · n + phase) to link n's joint."""
+
+    amplitude_deg: Angle
+    harmonic: int = Field(default=1, ge=0, le=100)
+    """0 is a fixed bend."""
+    phase_per_link_deg: Phase = 0.0
+    phase_deg: Phase = 0.0
+
+
+class FourierGait(Gait):
+    """Any number of terms in each plane."""
+
+    kind: Literal["fourier"] = "fourier"
+    pitch: tuple[FourierTerm, ...] = Field(default=(), max_length=MAX_TERMS)
+    yaw: tuple[FourierTerm, ...] = Field(default=(), max_length=MAX_TERMS)
+
+    def angles(self, phases: Floats) -> Floats:
+        return interleave(_sum(self.pitch, phases[..., 0::2]), _sum(self.yaw, phases[..., 1::2]))
+
+
+def _sum(terms: tuple[FourierTerm, ...], phases: Floats) -> Floats:
+    link = np.arange(phases.shape[-1])
+    angles = np.zeros(phases.shape)
+    # The terms of one harmonic add up to a single sine for each link, which is far cheaper to evaluate.
+    for harmonic in sorted({term.harmonic for term in terms}):
+        alike = [
+            (t.amplitude_deg, t.phase_per_link_deg, t.phase_deg) for t in terms if t.harmonic == harmonic
+        ]
+        amplitude, per_link, phase = np.radians(alike).T
+        phasor = (amplitude * np.exp(1j * (np.outer(link, per_link) + phase))).sum(axis=1)
+        angles += np.abs(phasor) * np.sin(harmonic * phases + np.angle(phasor))
+    return angles

@@ -1,0 +1,70 @@
+"""Gaits that list their angles outright: the tape and the table (thesis 5.2.5)."""
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Angle, Gait, interleave
+from undula.errors import InputError
+
+MAX_SLICES = 4096
+
+Tape = Annotated[tuple[Angle, ...], Field(min_length=1, max_length=MAX_SLICES)]
+
+
+class TapeGait(Gait):
+    """A loop of angles for each plane. Every link reads the same loop, once a cycle, at its own place."""
+
+    kind: Literal["tape"] = "tape"
+    phase_per_link_deg: float = Field(default=0.0, ge=-360, le=360)
+    """How much further round the loop each link reads than the one ahead of it. A whole loop is 360."""
+    pitch_deg: Tape = (0.0,)
+    yaw_deg: Tape = (0.0,)
+
+    def angles(self, phases: Floats) -> Floats:
+        shift = np.radians(self.phase_per_link_deg) * np.arange(phases.shape[-1] // 2)
+        pitch = _read_loop(np.radians(self.pitch_deg)[:, None], phases[..., 0::2] + shift)
+        yaw = _read_loop(np.radians(self.yaw_deg)[:, None], phases[..., 1::2] + shift)
+        return interleave(pitch, yaw)
+
+
+class TableGait(Gait):
+    """A row of joint angles for each of the cycle's equal slices."""
+
+    kind: Literal["table"] = "table"
+    angles_deg: tuple[tuple[Angle, ...], ...] = Field(min_length=1, max_length=MAX_SLICES)
+
+    @model_validator(mode="after")
+    def _check_rows(self) -> Self:
+        joints = len(self.angles_deg[0])
+        for index, row in enumerate(self.angles_deg):
+            if len(row) != joints:
+                raise ValueError(
+                    f"angles_deg[{index}] has {len(row)} angles, and the first row has {joints}. "
+                    "Give every row one for each joint."
+                )
+        return self
+
+    def angles(self, phases: Floats) -> Floats:
+        return _read_loop(np.radians(self.angles_deg), phases)
+
+    def check_fits(self, links: int) -> None:
+        if len(self.angles_deg[0]) != 2 * links:
+            raise InputError(
+                f"angles_deg has {len(self.angles_deg[0])} angles in a row, but the robot has {2 * links} "
+                "joints. Give one for each joint, or use the robot that this gait was made for."
+            )
+
+
+def _read_loop(rows: Floats, phases: Floats) -> Floats:
+    """Interpolate between rows that wrap round once a cycle. A single column serves every joint."""
+    slices, columns = rows.shape
+    place = phases * (slices / math.tau)
+    before = np.floor(place)
+    index = before.astype(np.intp) % slices * columns + np.arange(columns)
+    changes = np.roll(rows, -1, axis=0) - rows
+    angles: Floats = rows.take(index) + (place - before) * changes.take(index)
+    return angles

@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+import pytest
+
+from undula.errors import InputError
+from undula.metrics import (
+    ATTITUDE,
+    POSITION,
+    Score,
+    median_score,
+    score_motion,
+    specific_resistance,
+    whole_cycles,
+)
+from undula.runs.record import Stream
+
+TIMES = np.sort(np.random.default_rng(0).uniform(0, 10, 4000))
+
+
+def stream(columns, *values):
+    return Stream(columns, TIMES, np.column_stack(np.broadcast_arrays(TIMES, *values)[1:]))
+
+
+def test_specific_resistance_matches_the_thesis_table():
+    assert specific_resistance(power=3500, mass=1050, speed=0.5) == pytest.approx(0.68, abs=0.005)  # Mecant
+    assert specific_resistance(power=1, mass=1, speed=0) == math.inf
+
+
+def test_only_whole_cycles_count():
+    assert whole_cycles(2, 10, 3) == (2, 8)
+    assert whole_cycles(0.1, 0.4, 0.1) == pytest.approx((0.1, 0.4))
+    with pytest.raises(InputError, match="Raise --seconds"):
+        whole_cycles(2, 3.9, 2)
+
+
+def test_distance_is_net_and_horizontal_unless_climbing():
+    swaying = stream(POSITION.columns, 0.3 * TIMES, np.sin(math.pi * TIMES), 0.4 * TIMES)
+    assert score_motion((2, 8), 1, swaying).distance_m == pytest.approx(1.8, rel=1e-4)
+    assert score_motion((2, 8), 1, swaying, climbing=True).speed_m_s == pytest.approx(0.5, rel=1e-4)
+
+
+def test_heading_is_from_the_way_the_body_faces_across_the_wrap():
+    def wrapped(angle):
+        return np.angle(np.exp(1j * angle))
+
+    attitude = stream(ATTITUDE.columns, wrapped(math.pi + 0.1 * (TIMES - 5)), wrapped(-math.tau * TIMES))
+    score = score_motion((2, 8), 1, stream(POSITION.columns, 0, -TIMES, 0), attitude=attitude)
+    assert (score.heading_deg, score.turn_rate_deg_s, score.roll_turns) == pytest.approx((90, 5.729578, -6))
+
+
+def test_power_is_weighted_by_time_and_what_is_not_measured_is_none():
+    meter = Stream(
+        ("electrical_w",), np.array([0, 0.01, 0.02, 0.5, 1]), np.array([[0], [0.02], [0.04], [1], [2]])
+    )
+    score = score_motion((0, 1), 2.0, stream(POSITION.columns, TIMES, 0, 0), meter)
+    assert score.specific_resistance_electrical == pytest.approx(1 / (2 * 9.81), rel=0.01)
+    assert score.power_mechanical_w is score.specific_resistance_mechanical is score.heading_deg is None
+    assert score_motion((0, 1), 2.0) == Score()
+
+
+def test_standing_still_is_infinite_and_null_in_json():
+    score = score_motion((2, 8), 1, stream(POSITION.columns, 0, 0, 0), stream(("electrical_w",), 1))
+    assert score.specific_resistance_electrical == math.inf
+    assert score.as_dict()["specific_resistance_electrical"] is None
+
+
+def test_a_short_gap_is_bridged_and_a_long_one_refused():
+    def hidden_for(seconds):
+        return stream(POSITION.columns, np.where(abs(TIMES - 5) < seconds / 2, np.nan, TIMES), 0, 0)
+
+    assert score_motion((2, 5), 1, hidden_for(0.3)).speed_m_s == pytest.approx(1)
+    with pytest.raises(InputError, match="x_m has no samples for 1"):
+        score_motion((2, 8), 1, hidden_for(1))
+
+
+def test_the_median_heading_knows_that_it_is_an_angle():
+    scores = [Score(speed_m_s=v, heading_deg=h) for v, h in [(1, 170), (2, -178), (9, -170)]]
+    assert median_score(scores) == Score(speed_m_s=2, heading_deg=-178)
