@@ -1,0 +1,90 @@
+"""Trials on MuJoCo, with self-collision, through the same runner and guard as `undula run`."""
+
+import functools
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Self
+
+import numpy as np
+
+from undula.controllers.gaits.player import GaitPlayer
+from undula.errors import Fault
+from undula.learning.evaluation.trial import PEAK_POWER_SPAN_S, Conditions, Trial, TrialResult
+from undula.metrics import POWER, score_streams, whole_cycles
+from undula.runner import run
+from undula.runs.record import MemoryRecorder, Stream
+from undula.sim.snake.body import SimulatedSnake
+from undula.sim.snake.mujoco_body import MujocoBody
+
+
+class MujocoEvaluator:
+    """An `Evaluator`. Inside a `with` block it uses a process for each core, and otherwise the caller's.
+
+    As with any use of processes, a script must keep its work under `if __name__ == "__main__":`.
+    """
+
+    def __init__(self, conditions: Conditions, workers: int | None = None) -> None:
+        self._play = functools.partial(_play, conditions)
+        self._workers = workers
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        if self._workers != 1:
+            context = multiprocessing.get_context("spawn")  # forking a process that has threads can deadlock
+            self._pool = ProcessPoolExecutor(self._workers, context, initializer=_follow_parent)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def __call__(self, trials: Sequence[Trial]) -> list[TrialResult]:
+        try:
+            return list((map if self._pool is None else self._pool.map)(self._play, trials))
+        except BrokenProcessPool as error:
+            raise Fault(
+                "A simulating process died, perhaps for lack of memory. Try fewer --workers."
+            ) from error
+
+
+def _play(conditions: Conditions, trial: Trial) -> TrialResult:
+    window = whole_cycles(conditions.settle_s, conditions.seconds, trial.gait.period_s)
+    recorder = MemoryRecorder()
+    with SimulatedSnake(MujocoBody(trial.snake, conditions.terrain), conditions.wire) as device:
+        try:
+            run(
+                device,
+                GaitPlayer(trial.gait, device.spec),
+                conditions.seconds,
+                recorder,
+                rate_hz=conditions.rate_hz,
+            )
+        except Fault:
+            return TrialResult(failed=True)
+    streams = recorder.result().streams
+    score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
+    return TrialResult(score, _peak_power(streams[POWER.name], window))
+
+
+def _peak_power(power: Stream, window: tuple[float, float]) -> float:
+    samples = max(1, round(PEAK_POWER_SPAN_S / (power.times[-1] - power.times[-2])))
+    scored = power["electrical_w"][(power.times > window[0]) & (power.times <= window[1])]
+    return float(np.convolve(scored, np.ones(samples) / samples, mode="valid").max())
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with_parent() -> None:
+        if (parent := multiprocessing.parent_process()) is not None:
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()

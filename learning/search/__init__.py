@@ -1,0 +1,1 @@
+"""A whole search: its settings, its loop, its log and its finalists."""

@@ -1,0 +1,107 @@
+"""The search itself: ask, evaluate, log and tell, until the budget is spent."""
+
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.snake import Snake
+from undula.learning.evaluation.trial import Evaluator, Trial, TrialResult
+from undula.learning.objective import Verdict
+from undula.learning.search.log import GENE_DECIMALS, EvaluationLog
+from undula.learning.search.settings import SearchSettings
+
+_KEPT_PER_BEHAVIOUR = 6
+
+
+class Candidate(NamedTuple):
+    """A gait, and how it did."""
+
+    gait: Gait
+    verdict: Verdict
+
+
+class Search:
+    """One search. Its memory does not grow, since it keeps only the best few gaits of each behaviour."""
+
+    def __init__(self, settings: SearchSettings, snake: Snake) -> None:
+        self.settings = settings
+        self.encoding = settings.make_encoding(snake.links)
+        self.optimiser = settings.make_optimiser(self.encoding, np.random.default_rng([settings.seed, 0]))
+        self._snakes = varied(snake, settings.variations, [settings.seed, 1]) or [snake]
+        self._best: dict[tuple[int, int, bool], list[tuple[Verdict, Floats]]] = {}
+
+    def run(
+        self, evaluator: Evaluator, log_path: Path, on_progress: Callable[[int, float], None] | None = None
+    ) -> None:
+        """Spend the budget, starting with whatever the log already holds.
+
+        `on_progress` gets the number of gaits tried and the best cost so far.
+        """
+        done, best_cost = 0, math.inf
+        with EvaluationLog(log_path, self.encoding.genes) as log:
+            while done < self.settings.evaluations:
+                asked = self.optimiser.ask()
+                # Rounded first, so that the log holds each genome exactly.
+                genomes = asked[: self.settings.evaluations - done].round(GENE_DECIMALS)
+                verdicts = log.replay(genomes)
+                if verdicts is None:
+                    gaits = [self.encoding.decode(genome) for genome in genomes]
+                    results = try_on_each(evaluator, gaits, self._snakes)
+                    verdicts = [self.settings.objective.judge(trials) for trials in results]
+                    log.append(genomes, verdicts)
+                costs = np.array([verdict.cost for verdict in verdicts])
+                if len(genomes) == len(asked):
+                    traits = [(verdict.score.heading_deg, verdict.score.speed_m_s) for verdict in verdicts]
+                    self.optimiser.tell(costs, np.array(traits, dtype=float))
+                for genome, verdict in zip(genomes, verdicts, strict=True):
+                    self._keep_if_good(genome, verdict)
+                done, best_cost = done + len(genomes), min(best_cost, float(costs.min()))
+                if on_progress is not None:
+                    on_progress(done, best_cost)
+
+    def shortlist(self, count: int) -> list[Candidate]:
+        """Return the best gaits, best first, with no more than a few of any one behaviour."""
+        kept = sorted((entry for entries in self._best.values() for entry in entries), key=_cost)
+        return [Candidate(self.encoding.decode(genome), verdict) for verdict, genome in kept[:count]]
+
+    def _keep_if_good(self, genome: Floats, verdict: Verdict) -> None:
+        entries = self._best.setdefault(behaviour(verdict), [])
+        good = len(entries) < _KEPT_PER_BEHAVIOUR or verdict.cost < _cost(entries[-1])
+        if good and all(verdict.cost != _cost(entry) for entry in entries):  # an equal cost is a repeat
+            entries.append((verdict, genome.copy()))
+            entries.sort(key=_cost)
+            del entries[_KEPT_PER_BEHAVIOUR:]
+
+
+def behaviour(verdict: Verdict) -> tuple[int, int, bool]:
+    """Return a gait's coarse class: heading to 45°, speed to half an octave, and whether it rolls."""
+    score = verdict.score
+    speed = min(max(score.speed_m_s or 0.0, 1e-3), 1e2)
+    return (
+        round((score.heading_deg or 0) / 45) % 8,
+        round(2 * math.log2(speed)),
+        abs(score.roll_turns or 0) > 1,
+    )
+
+
+def varied(snake: Snake, count: int, seed: Sequence[int]) -> list[Snake]:
+    """Return imperfect copies of a snake."""
+    random = np.random.default_rng(seed)
+    return [snake.perturbed(random) for _ in range(count)]
+
+
+def try_on_each(
+    evaluator: Evaluator, gaits: Sequence[Gait], snakes: Sequence[Snake]
+) -> list[list[TrialResult]]:
+    """Return each gait's results on all the snakes, from one batch."""
+    results = evaluator([Trial(gait, snake) for gait in gaits for snake in snakes])
+    return [results[start : start + len(snakes)] for start in range(0, len(results), len(snakes))]
+
+
+def _cost(entry: tuple[Verdict, Floats]) -> float:
+    return entry[0].cost

@@ -1,0 +1,108 @@
+"""What a search is asked to do, and the optimiser and encoding that follow from it."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from undula.arrays import Floats
+from undula.controllers.gaits.library import AnyGait
+from undula.descriptions.files import Description
+from undula.errors import suggestion
+from undula.learning.encodings.encoding import Encoding
+from undula.learning.encodings.spectral import FourierEncoding, TableEncoding
+from undula.learning.encodings.tape import TapeEncoding
+from undula.learning.encodings.wave import WaveEncoding
+from undula.learning.objective import Objective
+from undula.learning.optimisers.baselines import HillClimbing, RandomSearch, SimulatedAnnealing
+from undula.learning.optimisers.cma import CmaEs
+from undula.learning.optimisers.genetic import GeneticAlgorithm
+from undula.learning.optimisers.map_elites import MapElites
+from undula.learning.optimisers.optimiser import Optimiser
+from undula.learning.optimisers.pbil import Pbil
+from undula.learning.optimisers.restarts import Restarting
+
+_ENCODINGS: dict[str, Callable[[int], Encoding]] = {
+    "wave": WaveEncoding,
+    "fourier": FourierEncoding,
+    "tape": TapeEncoding,
+    "table": TableEncoding,
+}
+_RESTARTABLE: dict[str, Callable[[int, np.random.Generator, int, Floats | None], Optimiser]] = {
+    "cma-es": CmaEs,
+    "pbil": Pbil,
+    "ga": GeneticAlgorithm,
+    "hill-climbing": HillClimbing,
+}
+_OTHER_NAMES = {
+    "cma": "cma-es",
+    "cmaes": "cma-es",
+    "genetic": "ga",
+    "hill": "hill-climbing",
+    "hillclimb": "hill-climbing",
+    "mapelites": "map-elites",
+    "random-search": "random",
+    "simulated-annealing": "annealing",
+}
+_FEWEST_GENERATIONS = 20
+
+
+class SearchSettings(Description):
+    """Two searches with equal settings, robot and conditions try the same gaits."""
+
+    optimiser: Literal["cma-es", "pbil", "ga", "map-elites", "random", "hill-climbing", "annealing"] = (
+        "cma-es"
+    )
+    preset: Literal["thesis"] | None = None
+    """The thesis's constants and plain binary genes, with no restarts, for PBIL or the genetic algorithm."""
+    encoding: Literal["wave", "fourier", "tape", "table"] = "wave"
+    objective: Objective = Objective()
+    evaluations: int = Field(default=16_000, ge=1, le=10**9)
+    """How many gaits to try."""
+    variations: int = Field(default=4, ge=0, le=100)
+    """How many imperfect robots each gait is tried on. With 0 it is tried once, on the robot as described."""
+    population: int | None = Field(default=None, ge=4, le=10_000)
+    restarts: bool = True
+    starts: tuple[AnyGait, ...] = Field(default=(), max_length=1000)
+    """Known gaits to start from."""
+    finalists: int = Field(default=6, ge=1, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**64)
+
+    @field_validator("optimiser", "encoding", mode="before")
+    @classmethod
+    def _check_name(cls, given: Any, info: ValidationInfo) -> str:
+        valid = get_args(cls.model_fields[str(info.field_name)].annotation)
+        name = str(given).lower().replace("_", "-")
+        if _OTHER_NAMES.get(name, name) not in valid:
+            raise ValueError(f"there is none named '{given}'. {suggestion(name, valid)}")
+        return _OTHER_NAMES.get(name, name)
+
+    @model_validator(mode="after")
+    def _check_preset(self) -> Self:
+        if self.preset and (self.optimiser not in ("pbil", "ga") or self.population is not None):
+            raise ValueError(
+                "the thesis preset needs --optimizer pbil or ga, and sets the population itself."
+            )
+        return self
+
+    def make_encoding(self, links: int) -> Encoding:
+        return _ENCODINGS[self.encoding](links)
+
+    def make_optimiser(self, encoding: Encoding, random: np.random.Generator) -> Optimiser:
+        genes, starts = encoding.genes, [encoding.encode(gait) for gait in self.starts]
+        usual = 128 if self.optimiser in ("map-elites", "random") else 64
+        population = self.population or min(usual, max(8, self.evaluations // _FEWEST_GENERATIONS))
+        if self.optimiser == "map-elites":
+            return MapElites(genes, random, population, starts)
+
+        def make(start: Floats | None) -> Optimiser:
+            if self.preset:
+                return (Pbil if self.optimiser == "pbil" else GeneticAlgorithm).thesis(genes, random, start)
+            if self.optimiser == "annealing":  # its chains are its restarts, and it cools over the budget
+                generations = max(1, self.evaluations // population)
+                return SimulatedAnnealing(genes, random, population, start, generations=generations)
+            return _RESTARTABLE.get(self.optimiser, RandomSearch)(genes, random, population, start)
+
+        restarts = self.restarts and not self.preset and self.optimiser in _RESTARTABLE
+        return Restarting(make, starts, patience=min(10 + genes // 2, 60) if restarts else None)
