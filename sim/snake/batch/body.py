@@ -1,0 +1,109 @@
+"""One snake on the batch engine, driven as time goes by."""
+
+import heapq
+import itertools
+import math
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from undula.arrays import Floats
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.device import Sample
+from undula.errors import Fault
+from undula.metrics import ATTITUDE, POSITION, POWER
+from undula.sim.snake.batch.layout import Command
+from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack, sample_steps_for
+from undula.sim.snake.batch.records import Records, floats, zeros
+from undula.sim.snake.body import JOINTS, snake_sensors
+
+
+class FastBody:
+    """A `SnakeBody` that moves in sample periods of 1/80 s. It may pass through itself.
+
+    Its samples and its state are laid out as `MujocoBody`'s are.
+    """
+
+    def __init__(self, snake: Snake, terrain: Terrain, *, heading: float = 0.0) -> None:
+        self.sensors = snake_sensors(snake.joints)
+        self._snake, self._terrain, self._heading = snake, terrain, heading
+        self._trim_errors = snake.trim_errors
+        self._commands = zeros(Command, 3, snake.joints)
+        self._order = itertools.count()  # of two targets for one instant, the later call wins
+        self.reset()
+
+    def reset(self) -> None:
+        self._pack = Pack([self._snake], self._terrain, sample_steps_for(self._snake.servo), self._heading)
+        self._max_torque = self._pack.joints["max_torque"][0].copy()
+        self._samples = 0
+        self._centre = self._terrain.ground_axes[:, 2] * self._snake.radius_m
+        self.release()
+
+    def release(self) -> None:
+        self._arriving: list[tuple[float, int, int, float]] = []
+        self._pack.joints["max_torque"] = 0.0
+
+    def set_target(self, time: float, joint: int, angle: float) -> None:
+        heapq.heappush(self._arriving, (time + self._snake.servo.delay_s, next(self._order), joint, angle))
+
+    def state(self) -> Floats:
+        robot, bodies, to_world = self._pack.robot[0], self._pack.bodies, self._terrain.ground_axes
+        offsets = _first_lane(bodies, "tangent") * _first_lane(bodies, "length")[:, None]
+        to_centre = _first_lane(bodies, "weight") @ (np.cumsum(offsets, axis=0) - offsets)
+        head = Rotation.from_quat([*robot["head_vector"][:, 0], robot["head_scalar"][0]])
+        return np.concatenate(
+            [
+                self._centre - to_world @ to_centre,
+                (Rotation.from_matrix(to_world) * head).as_quat(scalar_first=True),
+                _first_lane(self._pack.joints, "angle"),
+                to_world @ _first_lane(bodies, "velocity")[0],
+                head.inv().apply(_first_lane(bodies, "spin")[0]),
+                _first_lane(self._pack.joints, "rate"),
+            ]
+        )
+
+    def advance(self, time: float) -> list[Sample]:
+        samples: list[Sample] = []
+        if self._samples == 0 and time >= SAMPLE_PERIOD_S * (1 - 1e-6):
+            idle = self._snake.joints * self._snake.servo.idle_power_w
+            samples += self._sample(math.remainder(self._heading, math.tau), 0.0, 0.0, idle)
+        while self._samples < math.floor(time / SAMPLE_PERIOD_S + 1e-6):
+            self._apply_targets()
+            reading = self._pack.advance(self._commands, float(self._pack.sample_steps), 1)
+            self._samples += 1
+            if not np.isfinite(floats(reading)).all():
+                raise Fault(
+                    f"The simulation diverged at {self._samples * SAMPLE_PERIOD_S:.3f} s. "
+                    "Check the robot's and the servo's figures, and their units."
+                )
+            self._centre = self._centre + _first_lane(reading, "travel")[0]
+            names = "facing", "roll", "mechanical_power", "electrical_power"
+            samples += self._sample(*(float(reading[name][0, 0]) for name in names))
+        return samples
+
+    def _apply_targets(self) -> None:
+        """Make the next sample period one frame, in which each joint gets the last target that arrives."""
+        joints, targets = self._pack.joints, self._commands["angle"]
+        targets[0] = targets[1]
+        start = self._samples * SAMPLE_PERIOD_S
+        while self._arriving and self._arriving[0][0] < start + SAMPLE_PERIOD_S * (1 - 1e-6):
+            time, _, joint, angle = heapq.heappop(self._arriving)
+            powered = joints["max_torque"][joint, 0] > 0
+            targets[0, joint] = targets[1, joint] if powered else joints["angle"][joint]
+            targets[1, joint] = angle + self._trim_errors[joint]
+            joints["lag"][joint] = max(0.0, time - start) / self._pack.step_s
+            joints["max_torque"][joint] = self._max_torque
+
+    def _sample(self, facing: float, roll: float, mechanical: float, electrical: float) -> list[Sample]:
+        time = self._samples * SAMPLE_PERIOD_S
+        return [
+            Sample(POSITION.name, time, self._centre.copy()),
+            Sample(ATTITUDE.name, time, np.array([facing, roll])),
+            Sample(POWER.name, time, np.array([mechanical, electrical])),
+            Sample(JOINTS, time, _first_lane(self._pack.joints, "angle")),
+        ]
+
+
+def _first_lane(records: Records, field: str) -> Floats:
+    return records[field][..., 0].astype(np.float64)

@@ -1,0 +1,133 @@
+"""The compiled entry points. They release the GIL, so threads can run several packs at once."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from undula.arrays import Ints
+from undula.jit import compiled
+from undula.sim.snake.batch.dynamics import gather, pose, scatter
+from undula.sim.snake.batch.joints import drive_joint
+from undula.sim.snake.batch.lanes import KERNEL_OPTIONS, Lanes, above, clip, inlined, spread
+from undula.sim.snake.batch.layout import Body, Command, Reading, Robot, Tally
+from undula.sim.snake.batch.records import Records, in_lanes
+from undula.sim.snake.batch.sensing import attitude, in_world, overlap
+from undula.sim.snake.batch.vectors import Vector
+
+_SAMPLES_PER_OVERLAP_CHECK = 5
+
+
+@compiled(nogil=True, **KERNEL_OPTIONS)
+def simulate(
+    robots: Records,
+    body_records: Records,
+    places: Records,
+    commands: Records,
+    frame_steps: float,
+    sample_steps: int,
+    readings: Records,
+) -> None:
+    """Step a pack until `readings` is full.
+
+    Row k + 1 of `commands` is for the frame that starts at step k × `frame_steps`. Row 0 holds until then.
+    """
+    robot: Robot = in_lanes(robots)[0]
+    bodies: Sequence[Body] = in_lanes(body_records)
+    for sample in range(len(readings)):
+        mechanical = electrical = zero = spread(0.0)
+        travel = Vector(zero, zero, zero)
+        for step in range(sample * sample_steps, (sample + 1) * sample_steps):
+            _drive_joints(robot, bodies, in_lanes(commands), step, frame_steps)
+            moved, shaft_power, supply_power = scatter(robot, bodies, gather(robot, bodies))
+            pose(robot, bodies)
+            travel = travel + moved
+            mechanical += shaft_power
+            electrical += supply_power
+
+        reading: Reading = in_lanes(readings)[sample]
+        reading.travel = in_world(robot, travel)
+        reading.facing, reading.roll = attitude(robot, bodies)
+        reading.mechanical_power = mechanical / sample_steps
+        reading.electrical_power = electrical / sample_steps
+        if (sample + 1) % _SAMPLES_PER_OVERLAP_CHECK == 0:
+            reading.overlap = overlap(robot, bodies, in_lanes(places))
+
+
+@inlined
+def _drive_joints(
+    robot: Robot, bodies: Sequence[Body], commands: Sequence[Sequence[Command]], step: int, frame_steps: float
+) -> None:
+    """Drive each servo by the target that it has, and by the one that may arrive during this step."""
+    frame = int(step / frame_steps + 1e-9)
+    elapsed = step + 1 - frame * frame_steps
+    lasts, currents, nexts = commands[frame], commands[frame + 1], commands[frame + 2]
+    for joint in range(len(bodies) - 2):
+        body = bodies[joint + 1]
+        last, current, following = lasts[joint].angle, currents[joint].angle, nexts[joint].angle
+        since_current = elapsed - body.lag
+        since_following = since_current - frame_steps
+        drive_joint(
+            robot,
+            body,
+            above(since_following, 0.0, current, last),
+            above(since_following, 0.0, following, current),
+            above(since_following, 0.0, since_following, clip(since_current, 0.0, 1.0)),
+        )
+
+
+@compiled(nogil=True, **KERNEL_OPTIONS)
+def deal(
+    sent: NDArray[np.float32], trims: NDArray[np.float32], late: Ints, table: NDArray[np.float32]
+) -> None:
+    """Fill a table of commands by [row, joint, lane], from rows by [lane, row, joint].
+
+    `trims` and `late` are by [lane, joint]. A joint that is `late` gets each command so many rows further on.
+    """
+    rows, joints, lanes = table.shape
+    for row in range(rows):
+        for lane in range(lanes):
+            for joint in range(joints):
+                source = min(max(row - late[lane, joint], 0), sent.shape[1] - 1)
+                table[row, joint, lane] = sent[lane, source, joint] + trims[lane, joint]
+
+
+@compiled(nogil=True, **KERNEL_OPTIONS)
+def add_up(reading_records: Records, peak_samples: int, tallies: Records) -> None:
+    """Sum the readings of a run from its start. Those after a lane's window may be anything, even NaN."""
+    readings: Sequence[Reading] = in_lanes(reading_records)
+    tally: Tally = in_lanes(tallies)[0]
+    span = tally.end - tally.start
+    facing = roll = unwrapped = zero = spread(0.0)
+    for sample, reading in enumerate(readings):
+        inside = min(tally.end - sample, 1.0) - max(tally.start - sample, 0.0)
+        turn = _wrapped(reading.facing - facing)
+        tally.travel = tally.travel + Vector(
+            _part(inside, reading.travel.x), _part(inside, reading.travel.y), _part(inside, reading.travel.z)
+        )
+        tally.facing += _part(inside / span, unwrapped + 0.5 * turn)
+        tally.turn += _part(inside, turn)
+        tally.roll += _part(inside, _wrapped(reading.roll - roll))
+        tally.mechanical_power += _part(inside / span, reading.mechanical_power)
+        tally.electrical_power += _part(inside / span, reading.electrical_power)
+        tally.overlap = max(tally.overlap, above(tally.end, sample, reading.overlap, 0.0))
+        facing, roll, unwrapped = reading.facing, reading.roll, unwrapped + turn
+
+        first = sample + 1 - peak_samples
+        recent = zero
+        for earlier in range(max(first, 0), sample + 1):
+            recent += readings[earlier].electrical_power
+        within = min(first + 0.5 - tally.start, tally.end - sample - 0.5)
+        tally.peak_power = max(tally.peak_power, above(within, 0.0, recent / peak_samples, 0.0))
+    tally.peak_power = max(tally.peak_power, tally.electrical_power)  # for a window shorter than the peak's
+
+
+@inlined
+def _part(share: Lanes, value: Lanes) -> Lanes:
+    return above(share, 0.0, share * value, 0.0)
+
+
+@inlined
+def _wrapped(angle: Lanes) -> Lanes:
+    return angle - above(angle, math.pi, math.tau, 0.0) + above(-math.pi, angle, math.tau, 0.0)

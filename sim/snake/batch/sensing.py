@@ -1,0 +1,70 @@
+"""What is measured on a pack's poses: attitude and self-overlap."""
+
+from collections.abc import Sequence
+
+from undula.descriptions.snake import SELF_COLLISION_GAP
+from undula.sim.snake.batch.lanes import Lanes, atan2, clip, inlined, least, spread, sqrt
+from undula.sim.snake.batch.layout import Body, Place, Robot
+from undula.sim.snake.batch.vectors import Vector, cross, dot
+
+
+@inlined
+def in_world(robot: Robot, v: Vector) -> Vector:
+    """Return a vector in the world's axes."""
+    up = robot.up
+    return Vector(up.z * v.x - up.x * v.z, v.y, up.x * v.x + up.z * v.z)
+
+
+@inlined
+def attitude(robot: Robot, bodies: Sequence[Body]) -> tuple[Lanes, Lanes]:
+    """Return the facing and roll, as `undula.sim.snake.body.attitude` defines them."""
+    side = top = zero = spread(0.0)
+    tailward = Vector(zero, zero, zero)
+    count = len(bodies) - 1
+    for index in range(count):
+        body = bodies[index]
+        # The line through the centres, summed by parts: this weight is what the body's length adds to it.
+        weight = 0.25 * (index * (count - index) + (index + 1) * (count - index - 1))
+        tailward = tailward + body.tangent * (body.length * weight)
+        along_axis, across = dot(body.axis, robot.up), dot(cross(body.axis, body.tangent), robot.up)
+        side += along_axis if index % 2 else across
+        top += -across if index % 2 else along_axis
+    line = in_world(robot, tailward)
+    return atan2(-line.y, -line.x), atan2(-side, top)
+
+
+@inlined
+def overlap(robot: Robot, bodies: Sequence[Body], places: Sequence[Place]) -> Lanes:
+    """Return the depth of the deepest overlap of two capsules that may collide, or 0."""
+    count = len(bodies) - 1
+    zero: Lanes = spread(0.0)
+    deepest = zero
+    node = Vector(zero, zero, zero)
+    for index in range(count):
+        half = bodies[index].tangent * (0.5 * bodies[index].length)
+        places[index].centre = node + half
+        node = node + half * 2.0
+
+    for first in range(count - SELF_COLLISION_GAP):
+        second = first + SELF_COLLISION_GAP
+        while second < count:
+            between = places[second].centre - places[first].centre
+            # In bodies' lengths, since no centre is more than one from the last: so many can be skipped.
+            clearance = least((sqrt(dot(between, between)) - 2 * robot.radius) / robot.longest_body) - 1
+            if clearance < 0:
+                distance = _axis_distance(bodies[first], bodies[second], between)
+                deepest = max(2 * robot.radius - distance, deepest)
+            second += 1 + int(clearance) if 0 < clearance < count else 1
+    return deepest
+
+
+@inlined
+def _axis_distance(first: Body, second: Body, between: Vector) -> Lanes:
+    """Return the distance between two bodies' axes, given the vector between their centres."""
+    a, b, half_a, half_b = first.tangent, second.tangent, 0.5 * first.length, 0.5 * second.length
+    cos, on_a, on_b = dot(a, b), dot(a, between), dot(b, between)
+    s = clip((on_a - cos * on_b) / max(1 - cos * cos, 1e-6), -half_a, half_a)
+    t = clip(s * cos - on_b, -half_b, half_b)
+    s = clip(t * cos + on_a, -half_a, half_a)
+    gap = between + b * t - a * s
+    return sqrt(dot(gap, gap))
