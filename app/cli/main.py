@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, gaits, hardware
+from undula.app.cli import arm, calibrate, gaits, hardware, learn
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -22,10 +22,12 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
+    learn.demo,
     gaits.gaits,
     gaits.run,
     gaits.compare,
     gaits.score,
+    learn.learn,
     hardware.ports,
     hardware.emulate,
 )

@@ -13,7 +13,7 @@ from undula.device import Device
 from undula.errors import InputError, suggestion
 from undula.wire import Baud, JointWiring, Wire
 
-ActuatorKind = Literal["mujoco", "emulator", "minissc"]
+ActuatorKind = Literal["mujoco", "fast", "emulator", "minissc"]
 
 
 class SnakeActuator(Description):
@@ -76,6 +76,12 @@ class SnakeRig(Stored):
             return MiniSsc(self.wire(), engage_interval_s=self.actuator.engage_interval_s)
 
         from undula.sim.snake.body import SimulatedSnake
+
+        if self.actuator.kind == "fast":
+            from undula.sim.snake.batch.body import FastBody
+
+            return SimulatedSnake(FastBody(self.robot, terrain or Terrain()), self.wire())
+
         from undula.sim.snake.mujoco_body import MujocoBody
 
         body = MujocoBody(self.robot, terrain or Terrain())

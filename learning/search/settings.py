@@ -45,6 +45,7 @@ _OTHER_NAMES = {
     "random-search": "random",
     "simulated-annealing": "annealing",
 }
+_POPULATIONS = {"cma-es": 32, "hill-climbing": 32, "annealing": 32, "map-elites": 128, "random": 128}
 _FEWEST_GENERATIONS = 20
 
 
@@ -58,7 +59,7 @@ class SearchSettings(Description):
     """The thesis's constants and plain binary genes, with no restarts, for PBIL or the genetic algorithm."""
     encoding: Literal["wave", "fourier", "tape", "table"] = "wave"
     objective: Objective = Objective()
-    evaluations: int = Field(default=16_000, ge=1, le=10**9)
+    evaluations: int = Field(default=8000, ge=1, le=10**9)
     """How many gaits to try."""
     variations: int = Field(default=4, ge=0, le=100)
     """How many imperfect robots each gait is tried on. With 0 it is tried once, on the robot as described."""
@@ -91,7 +92,7 @@ class SearchSettings(Description):
 
     def make_optimiser(self, encoding: Encoding, random: np.random.Generator) -> Optimiser:
         genes, starts = encoding.genes, [encoding.encode(gait) for gait in self.starts]
-        usual = 128 if self.optimiser in ("map-elites", "random") else 64
+        usual = _POPULATIONS.get(self.optimiser, 64)
         population = self.population or min(usual, max(8, self.evaluations // _FEWEST_GENERATIONS))
         if self.optimiser == "map-elites":
             return MapElites(genes, random, population, starts)

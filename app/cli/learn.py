@@ -1,0 +1,199 @@
+"""Commands that learn a gait."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from undula.app.cli.options import UNCHANGED, RigOptions
+from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, progress, warn
+from undula.app.cli.scores import print_scores
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from undula.app.snake.learning import SearchResult, SearchSetup
+
+_ON_MUJOCO = {"evaluations": 400, "variations": 1}  # where a trial costs hundreds of times as much
+
+
+@Parameter(name="*", group="Objective")
+@dataclass(frozen=True, kw_only=True)
+class ObjectiveOptions:
+    """What to search for.
+
+    Args:
+        objective: electrical (the default) or mechanical specific resistance, speed, or turning.
+        heading: Travel this way, in degrees: 0 is head first, and 90 is to the left.
+        min_speed: In m/s.
+        max_power: The cap on peak electrical power, in W.
+        max_roll: The most turns of roll in a trial. A tethered robot wants 0.5 or less.
+    """
+
+    objective: str | None = None
+    heading: float | None = None
+    min_speed: float | None = None
+    max_power: float | None = None
+    max_roll: float | None = None
+
+    def given(self) -> dict[str, Any]:
+        return _given(
+            goal=self.objective and self.objective.lower(),
+            heading_deg=self.heading,
+            min_speed_m_s=self.min_speed,
+            max_power_w=self.max_power,
+            max_roll_turns=self.max_roll,
+        )
+
+
+@Parameter(name="*", group="Search")
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """How to search.
+
+    Args:
+        optimizer: cma-es (the default), pbil, ga, map-elites, random, hill-climbing or annealing.
+        preset: thesis, for its constants and plain binary genes in pbil or ga.
+        encoding: wave (the default), fourier, tape or table.
+        evaluations: How many gaits to try. By default 8000, or 400 on mujoco.
+        variations: How many imperfect robots to try each on. By default 4, or 1 on mujoco.
+        population: How many gaits to try at once.
+        no_restarts: Stay with an optimiser that has converged.
+        start: A known gait to start from. May be repeated.
+        finalists: How many of the best to check in MuJoCo. By default 6.
+        seed: The same seed gives the same gait. By default 0.
+    """
+
+    optimizer: Annotated[str | None, Parameter(alias="--optimiser")] = None
+    preset: str | None = None
+    encoding: str | None = None
+    evaluations: int | None = None
+    variations: int | None = None
+    population: int | None = None
+    no_restarts: bool = False
+    start: tuple[str, ...] = ()
+    finalists: int | None = None
+    seed: int | None = None
+
+
+def learn(
+    *,
+    on: str | None = None,
+    seconds: float | None = None,
+    settle: float | None = None,
+    out: Path | None = None,
+    resume: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    search: SearchOptions = SearchOptions(),
+    objective: ObjectiveOptions = ObjectiveOptions(),
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Search for a gait in simulation, and write it as a file that any rig plays.
+
+    Args:
+        on: The simulator: fast (the default), mujoco, or a rig file for either.
+        seconds: The length of each trial. By default 10.
+        settle: The seconds at a trial's start that its score leaves out. By default 2.
+        out: A new or empty folder. By default, a new one under runs/.
+        resume: Go on with the search in --out. Settings that are not repeated stay as they were.
+        workers: How many cores to use. By default, all.
+        cluster: The address of a Dask scheduler, whose workers run the trials.
+    """
+    from undula.app.snake import learning
+    from undula.app.snake.playing import load_gait_for
+    from undula.app.snake.repertoire import REPERTOIRE_FILE
+    from undula.descriptions.files import validate
+    from undula.runs.outputs import default_folder
+
+    if resume and out is None:
+        raise InputError("--resume needs the folder of the search to go on with. Give it as --out.")
+    out = out or default_folder("learn")
+    before = learning.read_setup(out) if resume else learning.SearchSetup()
+    rig = options.load_rig(before.rig if on is None else on)
+    settings = dict(before.settings) | (_ON_MUJOCO if rig.actuator.kind == "mujoco" and not resume else {})
+    settings |= _given(
+        optimiser=search.optimizer,
+        preset=search.preset and search.preset.lower(),
+        encoding=search.encoding,
+        evaluations=search.evaluations,
+        variations=search.variations,
+        population=search.population,
+        restarts=False if search.no_restarts else None,
+        starts=[load_gait_for(rig, name) for name in search.start] or None,
+        finalists=search.finalists,
+        seed=search.seed,
+        objective=dict(before.settings.objective) | objective.given(),
+    )
+    changes = _given(
+        rig=rig, settings=settings, terrain=options.load_terrain(), seconds=seconds, settle_s=settle
+    )
+    setup = validate(learning.SearchSetup, dict(before) | changes, "learn")
+
+    with progress("Learning", setup.settings.evaluations) as update:
+        report = _reporter(setup, update)
+        result = learning.learn(
+            setup, out, resume=resume, workers=workers, cluster=cluster, on_progress=report
+        )
+    gait = out / learning.GAIT_FILE
+    repertoire = str(out / REPERTOIRE_FILE) if result.has_repertoire else None
+    _print_result(result, gait, repertoire, json)
+
+
+def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: JsonFlag = False) -> None:
+    """Learn a gait, play it through the serial driver into the emulated snake, and draw the result.
+
+    Args:
+        out: A new or empty folder. By default, a new one under runs/.
+        seed: The same seed learns the same gait.
+    """
+    from undula.app.snake import demo as job
+    from undula.runs.outputs import default_folder
+
+    out = out or default_folder("demo")
+    setup = job.demo_setup(seed)
+    with progress("Learning", setup.settings.evaluations) as update:
+        shown = job.demo(setup, out, on_stage=note, on_progress=_reporter(setup, update))
+    if json:
+        scores = {name: score.as_dict() for name, score in shown.scores.items()}
+        print_json({"gait": str(shown.gait), "picture": str(shown.picture), "scores": scores})
+    else:
+        print_scores(list(shown.scores.items()))
+        print(f"\nThe picture: {shown.picture}\nPlay the gait again: undula run {shown.gait}")
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _reporter(setup: "SearchSetup", update: "Callable[[float, str], None]") -> "Callable[[int, float], None]":
+    from undula.learning.objective import WORST_COST
+
+    def report(done: int, best: float) -> None:
+        status = f"best cost {best:.3g}" if best <= WORST_COST else "nothing within the limits yet"
+        update(done, status + ("; checking the finalists" if done == setup.settings.evaluations else ""))
+
+    return report
+
+
+def _print_result(result: "SearchResult", gait: Path, repertoire: str | None, json: bool) -> None:
+    from undula.metrics import Score
+
+    winner = result.finalists[0]
+    if not winner.within_limits:
+        warn("No gait kept to the limits, and this is the nearest. Loosen them, or raise --evaluations.")
+    if json:
+        finalists = [finalist.model_dump() for finalist in result.finalists]
+        found = {"gait": str(gait), "evaluations": result.evaluations}
+        print_json(found | finalists[0] | {"finalists": finalists, "repertoire": repertoire})
+        return
+    print_scores([("in MuJoCo", Score(**winner.score)), ("with trim errors", Score(**winner.robust_score))])
+    if abs(winner.score["roll_turns"] or 0) > 1:
+        note("This gait rolls, which wrings a tether. --max-roll 0.5 finds one that does not.")
+    if repertoire is not None:
+        print(f"\nThe best gait for each heading and speed: {repertoire}", end="")
+    print(f"\nThe best of {result.evaluations} gaits. Play it: undula run {gait}")

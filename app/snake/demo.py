@@ -1,0 +1,58 @@
+"""The main job, end to end: learn a gait, then play it over a serial line into the emulated snake."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from undula.app.rigs.snake import load_snake_rig
+from undula.app.snake.learning import GAIT_FILE, LOG_FILE, SearchSetup, learn
+from undula.app.snake.pictures import demo_picture
+from undula.app.snake.playing import play, score_run
+from undula.controllers.gaits.library import load_gait
+from undula.descriptions.files import validate
+from undula.learning.search.log import read_costs
+from undula.metrics import Score
+from undula.runs.outputs import check_unused, write_new_file
+
+
+@dataclass(frozen=True)
+class Demo:
+    """What the demo made."""
+
+    gait: Path
+    picture: Path
+    scores: dict[str, Score]
+
+
+def demo_setup(seed: int = 0) -> SearchSetup:
+    """Return the default search, cut down so that the demo stays brief on a slow computer."""
+    return validate(SearchSetup, {"settings": {"evaluations": 4000, "finalists": 4, "seed": seed}}, "demo")
+
+
+def demo(
+    setup: SearchSetup,
+    out: Path,
+    on_stage: Callable[[str], None],
+    on_progress: Callable[[int, float], None] | None = None,
+) -> Demo:
+    """Run the demo in a new or empty folder."""
+    check_unused(out)
+    on_stage("Learning a gait from scratch. The first time, the simulator takes a while to compile.")
+    learn(setup, out / "search", on_progress=on_progress)
+    gait_path = out / "search" / GAIT_FILE
+    gait, simulator = load_gait(gait_path), load_snake_rig("mujoco")
+
+    runs = {"learned, simulated": play(gait, simulator, out=out / "simulated")}
+    if sys.platform == "win32":
+        on_stage("Windows has no pseudo-terminal, so the run over serial is left out.")
+    else:
+        on_stage("Playing it through the serial driver into the emulated snake, in real time.")
+        runs["learned, over serial"] = play(gait, load_snake_rig("emulator"), out=out / "serial")
+    runs["sidewinding"] = play(load_gait("sidewinding"), simulator, out=out / "sidewinding")
+
+    scores = {name: score_run(recorded) for name, recorded in runs.items()}
+    benchmark = scores["sidewinding"].specific_resistance_electrical
+    picture = out / "demo.png"
+    write_new_file(picture, demo_picture(runs, list(read_costs(out / "search" / LOG_FILE)), benchmark))
+    return Demo(gait_path, picture, scores)

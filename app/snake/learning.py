@@ -1,0 +1,199 @@
+"""Learn a gait: wire a search to a simulator, and keep everything in one folder."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+from pydantic import model_validator
+
+import undula
+from undula.app.rigs.snake import SnakeRig
+from undula.app.snake.repertoire import write_repertoire
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.files import Description, Stored, read_json, validate
+from undula.descriptions.terrain import Terrain
+from undula.errors import Fault, InputError, Interrupted
+from undula.learning.encodings.encoding import PERIOD_S
+from undula.learning.evaluation.cluster import ClusterEvaluator
+from undula.learning.evaluation.mujoco import MujocoEvaluator
+from undula.learning.evaluation.trial import Conditions, Evaluator
+from undula.learning.optimisers.map_elites import MapElites
+from undula.learning.search.finals import Finalist, final_check, screen
+from undula.learning.search.loop import Search
+from undula.learning.search.settings import SearchSettings
+from undula.metrics import whole_cycles
+from undula.runs.outputs import claim_folder, replace_file
+
+SETUP_FILE, LOG_FILE, GAIT_FILE, RESULT_FILE = "search.json", "evaluations.csv", "gait.toml", "result.json"
+_SHORTLIST = 48
+_LONGEST_TRIAL_S = 600.0
+
+
+class SearchSetup(Stored):
+    """All that decides a search's course. `seconds` and `settle_s` are each trial's, as in `undula run`."""
+
+    undula_version: str = undula.__version__
+    settings: SearchSettings = SearchSettings()
+    rig: SnakeRig = SnakeRig.model_validate({"actuator": {"kind": "fast"}})
+    terrain: Terrain = Terrain()
+    seconds: float = 10.0
+    settle_s: float = 2.0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.rig.actuator.kind not in ("fast", "mujoco"):
+            raise ValueError("a search needs a simulator: --on fast or mujoco. Any rig can play its gait.")
+        if self.seconds > _LONGEST_TRIAL_S:
+            raise ValueError(f"a trial may last at most {_LONGEST_TRIAL_S:g} s. Lower --seconds.")
+        whole_cycles(self.settle_s, self.seconds, PERIOD_S.high)
+        return self
+
+    def conditions(self) -> Conditions:
+        return Conditions(self.terrain, self.rig.wire(), self.rig.rate_hz, self.seconds, self.settle_s)
+
+
+class _Standing(Description):
+    """A finalist's figures in the MuJoCo check."""
+
+    cost: float
+    within_limits: bool
+    score: dict[str, float | None]
+    """On the robot as described, as `undula run` gives it."""
+    robust_score: dict[str, float | None]
+    """The median over imperfect robots."""
+    peak_power_w: float | None
+
+
+class SearchResult(Stored):
+    """How a search ended. The first finalist is the winner, and its gait is the folder's `gait.toml`."""
+
+    evaluations: int
+    finalists: tuple[_Standing, ...]
+    has_repertoire: bool
+
+
+def read_setup(folder: Path) -> SearchSetup:
+    """Return the setup of the search that a folder holds."""
+    path = folder / SETUP_FILE
+    if not path.is_file():
+        raise InputError(
+            f"{folder} has no search to resume. Check --out, or leave out --resume to start one."
+        )
+    return validate(SearchSetup, read_json(path), path)
+
+
+def learn(
+    setup: SearchSetup,
+    out: Path,
+    *,
+    resume: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    on_progress: Callable[[int, float], None] | None = None,
+) -> SearchResult:
+    """Search for a gait in the folder `out`, which must be new or empty unless `resume` is set.
+
+    Neither `workers`, `cluster` nor any number of interruptions changes the result.
+    """
+    if workers is not None and not 1 <= workers <= 4096:
+        raise InputError(f"--workers must be from 1 to 4096, not {workers}.")
+    if resume:
+        _check_same(setup, out)
+    snake = setup.rig.robot
+    search = Search(setup.settings, snake)
+    with ExitStack() as stack:
+        faithful = stack.enter_context(MujocoEvaluator(setup.conditions(), workers))
+        evaluator = _search_evaluator(setup, faithful, workers, cluster, stack)
+        if not resume:
+            claim_folder(out, LOG_FILE)
+        stack.enter_context(_working_in(out))
+        if not resume:
+            replace_file(out / SETUP_FILE, setup.model_dump_json(indent=2) + "\n")
+        elif (out / RESULT_FILE).exists():
+            return validate(SearchResult, read_json(out / RESULT_FILE), out / RESULT_FILE)
+
+        search.run(evaluator, out / LOG_FILE, on_progress)
+        candidates = search.shortlist(_SHORTLIST)
+        if setup.rig.actuator.kind == "fast":
+            candidates = screen(candidates, setup.settings, snake, evaluator)
+        return _publish(search, final_check(candidates, setup.settings, snake, faithful), setup.terrain, out)
+
+
+def _search_evaluator(
+    setup: SearchSetup, faithful: Evaluator, workers: int | None, cluster: str | None, stack: ExitStack
+) -> Evaluator:
+    if setup.rig.actuator.kind == "mujoco":
+        if cluster is None:
+            return faithful
+        return stack.enter_context(ClusterEvaluator(cluster, MujocoEvaluator(setup.conditions()), chunk=1))
+
+    from undula.learning.evaluation.fast import FastEvaluator  # numba takes a second to import
+
+    if cluster is None:
+        return FastEvaluator(setup.conditions(), workers)
+    return stack.enter_context(ClusterEvaluator(cluster, FastEvaluator(setup.conditions(), 1), chunk=64))
+
+
+@contextmanager
+def _working_in(folder: Path) -> Iterator[None]:
+    """Keep other searches out of a folder, and tell whoever is interrupted how to go on."""
+    try:
+        with FileLock(folder / ".lock", timeout=0):  # the system lets go of it if this process is killed
+            yield
+    except Timeout:
+        raise InputError(f"Another search is running in {folder}. Let it finish, or stop it first.") from None
+    except Interrupted as error:
+        error.add_note(f"To go on from here: undula learn --resume --out {folder}")
+        raise
+
+
+def _check_same(setup: SearchSetup, folder: Path) -> None:
+    before, now = (s.model_dump(mode="json", exclude={"undula_version"}) for s in (read_setup(folder), setup))
+    if changes := list(_differences(before, now, "")):
+        raise InputError(
+            f"The search in {folder} has different settings: {'; '.join(changes[:5])}. "
+            "Resume it with its own, or start a new search in another folder."
+        )
+
+
+def _differences(before: Any, now: Any, name: str) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before:
+            yield from _differences(before[key], now[key], key)
+    elif before != now:
+        yield f"{name} was {json.dumps(before)[:40]}, not {json.dumps(now)[:40]}"
+
+
+def _publish(search: Search, finalists: list[Finalist], terrain: Terrain, out: Path) -> SearchResult:
+    """Write the result last, since it marks the search as finished."""
+    if finalists[0].robust.score.speed_m_s is None:
+        raise Fault(
+            "Every finalist diverged in MuJoCo. Check the robot's and servo's figures and their units."
+        )
+
+    def write_gait(gait: Gait, path: Path) -> None:
+        replace_file(path, gait.changed(terrain=terrain).as_toml())
+
+    write_gait(finalists[0].gait, out / GAIT_FILE)
+    if isinstance(search.optimiser, MapElites):
+        write_repertoire(search.optimiser.elites(), search.encoding, out, write_gait)
+    standings = [
+        _Standing(
+            cost=robust.cost,
+            within_limits=robust.within_limits,
+            score=plain.as_dict(),
+            robust_score=robust.score.as_dict(),
+            peak_power_w=robust.peak_power_w,
+        )
+        for _, robust, plain in finalists
+    ]
+    result = SearchResult(
+        evaluations=search.settings.evaluations,
+        finalists=tuple(standings),
+        has_repertoire=isinstance(search.optimiser, MapElites),
+    )
+    replace_file(out / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
+    return result

@@ -1,0 +1,80 @@
+"""A real Dask scheduler and two workers, each in its own process, on 127.0.0.1."""
+
+import json
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from distributed import Client
+
+from fakes import wait_until
+from undula.app.snake.learning import SearchSetup, learn
+from undula.errors import Fault, InputError
+from undula.learning.evaluation.cluster import ClusterEvaluator
+
+DASK = str(Path(sys.executable).with_name("dask"))
+# Both would otherwise listen on every interface, and so would their dashboards, even with --no-dashboard.
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+
+@pytest.fixture
+def start():
+    processes = []
+
+    def start_dask(*arguments):
+        processes.append(subprocess.Popen([DASK, *arguments, *LOOPBACK], stderr=subprocess.DEVNULL))
+        return processes[-1]
+
+    yield start_dask
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+@pytest.fixture
+def scheduler(start):
+    start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    announced = Path("scheduler.json")
+    wait_until(lambda: announced.exists() and announced.read_text().endswith("}"))
+    return json.loads(announced.read_text())["address"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_result(start, scheduler):
+    workers = [start("worker", scheduler, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    setup = SearchSetup(settings={"evaluations": 800, "finalists": 1}, seconds=5, settle_s=1)
+    local = learn(setup, Path("local"), workers=1)
+
+    with Client(scheduler, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=90)
+
+        def kill_a_busy_worker():
+            wait_until(lambda: all(client.processing().values()))
+            workers[0].kill()
+
+        killer = threading.Thread(target=kill_a_busy_worker)
+        spread = learn(
+            setup,
+            Path("spread"),
+            workers=1,
+            cluster=scheduler,
+            on_progress=lambda done, best: killer.start() if done == 80 else None,
+        )
+        killer.join()
+        assert len(client.nthreads()) == 1
+
+    assert spread == local
+    for name in ("evaluations.csv", "gait.toml"):
+        assert Path("spread", name).read_bytes() == Path("local", name).read_bytes()
+
+
+def test_a_cluster_without_workers_is_a_fault_and_not_a_hang(scheduler):
+    with ClusterEvaluator(scheduler, list, chunk=1, patience_s=0.1) as evaluate:  # noqa: SIM117
+        with pytest.raises(Fault, match="no workers"):
+            evaluate([None])
+
+
+def test_an_empty_address_does_not_start_a_cluster():
+    with pytest.raises(InputError, match="No Dask scheduler"), ClusterEvaluator("", list, chunk=1):
+        pass
