@@ -1,0 +1,73 @@
+"""Serial captures: rows such as `Time: 120 Position: 596`, with status lines in between."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from undula.logs.cells import has_decimal_comma, to_numbers
+from undula.logs.columns import Column, parse_heading
+from undula.logs.sheet import Numbers, Sheet, blocks, check_size, digit_counts, numeric_share
+from undula.logs.table import Table
+from undula.logs.units import find_unit
+
+_VALUE = r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?|nan|NaN|ovf|null"
+_LABELLED_VALUE = re.compile(rf"(?<=[\s:=])({_VALUE})")
+_MONITOR_STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d+ -> ")
+_LONGEST_ROW = 1000
+
+
+def without_monitor_stamps(text: str) -> str:
+    """Remove the times of arrival that the Arduino serial monitor can put before each line."""
+    return _MONITOR_STAMP.sub("", text) if _MONITOR_STAMP.search(text, 0, 4096) else text
+
+
+def read_capture(sheet: Sheet) -> Table | None:
+    """Read the lines that share the commonest wording, if they outnumber plain rows of numbers."""
+    sample = sheet.sample()
+    rows = [_LABELLED_VALUE.split(line.strip()) for line in sample if len(line) <= _LONGEST_ROW]
+    wordings = Counter(tuple(text.strip() for text in row[::2]) for row in rows if _is_labelled(row))
+    if not wordings:
+        return None
+    wording, count = wordings.most_common(1)[0]
+    if count <= max(1, sum(numeric_share(sheet.cells(line)) > 0.6 for line in sample)):
+        return None
+    cells = (cell for row in rows if _is_labelled(row) for cell in row[1::2])
+    numbers = _numbers(sheet, wording, has_decimal_comma(cells, None))
+    return Table("serial capture", _columns(wording), numbers)
+
+
+def _is_labelled(row: list[str]) -> bool:
+    labels = row[:-1:2]
+    return len(labels) >= 2 and all(any(map(str.isalpha, label)) for label in labels)
+
+
+def _columns(wording: tuple[str, ...]) -> list[Column]:
+    """Split the text between two values into the first one's unit and the second one's label."""
+    labels, units = [wording[0]], []
+    for text in wording[1:]:
+        first, rest = re.split(r"[\s,;|]+|$", text, maxsplit=1)
+        is_unit = find_unit(first) is not None and (any(map(str.isalpha, rest)) or text is wording[-1])
+        units.append(first if is_unit else "")
+        labels.append(rest if is_unit else text)
+    labels = [label.strip(" \t,;|:={\"'>") for label in labels]
+    return [parse_heading(label, unit) for label, unit in zip(labels, units, strict=False)]
+
+
+def _numbers(sheet: Sheet, wording: tuple[str, ...], decimal_comma: bool) -> Numbers:
+    texts = (r"\s*".join(map(re.escape, text.split())) for text in wording)
+    pattern = re.compile(r"\s*" + rf"\s*({_VALUE})\s*".join(texts) + r"\s*")
+    width = len(wording) - 1
+    check_size(len(sheet.lines), width)
+    values = np.full((len(sheet.lines), width), np.nan)
+    for first, lines in blocks(sheet.lines, 0, len(sheet.lines), width):
+        matches = list(map(pattern.fullmatch, lines))
+        rows = [first + index for index, match in enumerate(matches) if match]
+        cells = [cell for match in matches if match for cell in match.groups()]
+        values[rows] = to_numbers(cells, decimal_comma and bool(cells)).reshape(-1, width)
+    notes = []
+    endings = [digit_counts(match[width]) for line in sheet.lines[-30:] if (match := pattern.fullmatch(line))]
+    if not sheet.ends_whole and len(endings) > 1 and endings[-1] < min(endings[:-1]):
+        values[-1] = np.nan
+        notes.append(f"line {len(values)}, the last, is cut short and was left out")
+    return Numbers(values, np.arange(1, len(values) + 1), notes)

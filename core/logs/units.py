@@ -1,0 +1,53 @@
+"""The units that logs are written in, and what each is in SI."""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+Dimension: TypeAlias = Literal["time", "angle", "length", "voltage", "current", "power", "count"]
+
+
+class Unit(NamedTuple):
+    """A unit, as `factor` times the SI unit of its dimension."""
+
+    dimension: Dimension
+    factor: float
+
+
+# The first spelling of each is the one that messages offer. U+FFFD is what is left of a degree or micro sign
+# in a file from an old Windows program.
+_SPELLINGS = {
+    Unit("time", 1.0): "s sec secs second seconds",
+    Unit("time", 1e-3): "ms msec millis millisecond milliseconds",
+    Unit("time", 1e-6): "us usec micros microsecond microseconds \u03bcs \ufffds",
+    Unit("time", 1e-9): "ns nanosecond nanoseconds",
+    Unit("time", 60.0): "min minute minutes",
+    Unit("angle", math.pi / 180): "deg degs degree degrees ° \u00ba \ufffd",
+    Unit("angle", 1.0): "rad rads radian radians",
+    Unit("angle", 1e-3): "mrad",
+    Unit("angle", math.tau): "rev revs turn turns revolutions",
+    Unit("length", 1.0): "m meter meters metre metres",
+    Unit("length", 1e-2): "cm centimeters centimetres",
+    Unit("length", 1e-3): "mm millimeter millimeters millimetre millimetres",
+    Unit("length", 0.0254): "in inch inches",
+    Unit("voltage", 1.0): "V volt volts",
+    Unit("voltage", 1e-3): "mV millivolts",
+    Unit("current", 1.0): "A amp amps ampere amperes",
+    Unit("current", 1e-3): "mA milliamps",
+    Unit("current", 1e-6): "uA \u03bca",
+    Unit("power", 1.0): "W watt watts",
+    Unit("power", 1e-3): "mW milliwatts",
+    Unit("count", 1.0): "count counts tick ticks raw adc px pixel pixels",
+}
+_UNITS = {name.casefold(): unit for unit, names in _SPELLINGS.items() for name in names.split()}
+
+SECOND = _UNITS["s"]
+
+
+def find_unit(text: str) -> Unit | None:
+    """Return the unit that a text such as `ms`, `[deg]` or `Millimeters` names, if it names one."""
+    return _UNITS.get(text.strip(" \t()[]{}").casefold())
+
+
+def unit_names(dimension: Dimension) -> list[str]:
+    """Return the usual spelling of each unit of a dimension."""
+    return [names.split()[0] for unit, names in _SPELLINGS.items() if unit.dimension == dimension]
