@@ -1,0 +1,1 @@
+"""The soft arm as a Cosserat rod of piecewise constant strain (Thuruthel et al., section 2)."""

@@ -1,0 +1,271 @@
+"""Radau IIA of order 5 under error control, for the arm's equations in their implicit, second-order form.
+
+The method is L-stable (Hairer and Wanner, Solving Ordinary Differential Equations II, section IV.8). The
+unknowns of a step h are the accelerations a at its three stages. With A the method's matrix,
+
+    v = v₀ + h A a,     q = q₀ + h A v,     inverse_dynamics(q, v, a) = 0.
+
+In the eigenvectors of A, Newton's iteration splits into one real and one complex system M + hλ C + (hλ)² K.
+Errors are measured as the distance by which they move the arm, so that one tolerance in metres fits any arm.
+Arrays of stages are (4, piece, 6): the step's start, and then the three stages, of which the last is its end.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.sim.arm._articulated import Linearisation, System, factorise, linearise, solve, spread
+from undula.sim.arm._dynamics import Passes, inverse_dynamics, is_crushed
+from undula.sim.arm._rod import STIFFNESS, Rod
+from undula.sim.arm._screws import inlined, kernel, routine, spliced
+
+ARRIVED, PAUSED, CRUSHED, STALLED = range(4)
+STEPS_PER_CALL = 2000
+"""Compiled code cannot be interrupted, so it pauses after this many attempts."""
+
+_NODES = np.array([0, (4 - math.sqrt(6)) / 10, (4 + math.sqrt(6)) / 10, 1])
+_POWERS = np.vander(_NODES, increasing=True)
+_CUBIC = np.linalg.inv(_POWERS)  # values at the start and the stages, to a polynomial's coefficients
+_QUADRATIC = np.linalg.inv(_POWERS[1:, :3])  # the same, from the stages alone
+_A = _POWERS[1:, 1:] / [1, 2, 3] @ _QUADRATIC
+_EIGENVALUES, _EIGENVECTORS = np.linalg.eig(_A)
+_ORDER = np.argsort(_EIGENVALUES.imag)[[1, 2, 0]]  # the real one, and then the conjugate pair
+_REAL, _COMPLEX = float(_EIGENVALUES[_ORDER[0]].real), complex(_EIGENVALUES[_ORDER[1]])
+_TO_STAGES = np.ascontiguousarray(_EIGENVECTORS[:, _ORDER])
+_FROM_STAGES = np.linalg.inv(_TO_STAGES)
+
+_INSTANT_S = 1e-9  # times nearer than this differ only by rounding
+_MAX_ITERATIONS = 8
+_FIRST_STEP_S = 0.01
+_STEP_AFTER_JUMP_S = 0.0008  # for a jump that would shorten the first piece by its whole length
+_NEWTON_MEMORY_S = 1.0  # an error of velocity that Newton leaves is counted as if it acted for so long
+_SLOW_CONTRACTION = 0.03  # above this, the matrix is formed afresh
+
+# The entries of `Stepper.memory`.
+TIME, ATTEMPTS, _NEXT_STEP, _LAST_STEP, _FACTORED_STEP, _CONTRACTION = range(6)
+
+
+class Stepper(NamedTuple):
+    """An integration in progress. Its state is `strains[0]` and `rates[0]`, at `memory[TIME]`."""
+
+    strains: Floats
+    rates: Floats
+    accelerations: Floats
+    """Row 0 is scratch space."""
+    forces: Floats
+    """(piece, 6)."""
+    loads: Floats
+    """(4, piece + 1, 12): each stage's residual, as `spread` gives it."""
+    last_accelerations: Floats
+    """(3, piece, 6): the last step's, as a polynomial, from which the next are guessed."""
+    tensions: Floats
+    memory: Floats
+    passes: Passes
+    linear: Linearisation
+    real: System
+    complex: System
+
+    @classmethod
+    def of(cls, rod: Rod, strains: Floats, rates: Floats) -> Self:
+        stages = np.zeros((5, 4, *strains.shape))
+        stages[0, 0], stages[1, 0] = strains, rates
+        memory = np.zeros(6)
+        memory[[_NEXT_STEP, _CONTRACTION]] = _FIRST_STEP_S, 1.0
+        return cls(
+            strains=stages[0],
+            rates=stages[1],
+            accelerations=stages[2],
+            forces=stages[3, 0],
+            loads=np.zeros((4, len(strains) + 1, 12)),
+            last_accelerations=stages[4, :3],
+            tensions=np.zeros(len(rod.cable_pieces)),
+            memory=memory,
+            passes=Passes.of(rod),
+            linear=Linearisation.of(rod),
+            real=System.of(rod, np.float64),
+            complex=System.of(rod, np.complex128),
+        )
+
+
+@kernel
+def integrate(
+    rod: Rod, stepper: Stepper, tensions: Floats, end: float, tolerance: float, times: Floats, shapes: Floats
+) -> int:
+    """Hold the tensions until `end`, and fill `shapes` with the strains at those `times` that are passed."""
+    memory = stepper.memory
+    _change_tensions(rod, stepper, tensions)
+    sample = 0
+    while sample < len(times) and times[sample] <= memory[TIME]:
+        sample += 1
+    for _ in range(STEPS_PER_CALL):
+        remaining = end - memory[TIME]
+        if memory[_NEXT_STEP] < _INSTANT_S:
+            return STALLED
+        steps = np.ceil(remaining / memory[_NEXT_STEP] - 0.1)  # equal ones, so that factors can be kept
+        h = remaining / steps if steps > 1 else remaining
+        moves = remaining > _INSTANT_S
+        if moves and not _attempt(rod, stepper, h, tolerance):
+            continue
+        reached = memory[TIME] + h if steps > 1 else end
+        while sample < len(times) and times[sample] <= reached:
+            _interpolate(
+                stepper.strains, (times[sample] - memory[TIME]) / h if moves else 0.0, shapes[sample]
+            )
+            sample += 1
+        memory[TIME] = reached
+        if not moves:
+            return ARRIVED
+        _accept(stepper, h)
+        if is_crushed(rod, stepper.strains[0], stepper.tensions):
+            return CRUSHED
+    return PAUSED
+
+
+@spliced
+def _change_tensions(rod: Rod, stepper: Stepper, tensions: Floats) -> None:
+    """A jump in tension starts a fast transient. Shorten the next step, which would only be rejected."""
+    squeeze = 0.0
+    for cable in range(len(tensions)):
+        squeeze += abs(tensions[cable] - stepper.tensions[cable]) / rod.material[0, STIFFNESS, 3]
+        stepper.tensions[cable] = tensions[cable]
+    if squeeze > 0:
+        stepper.memory[_NEXT_STEP] = min(stepper.memory[_NEXT_STEP], _STEP_AFTER_JUMP_S / squeeze ** (1 / 3))
+
+
+@spliced
+def _attempt(rod: Rod, stepper: Stepper, h: float, tolerance: float) -> bool:
+    """Solve for a step's stages, choose the next step's length, and say whether this one is good."""
+    memory = stepper.memory
+    memory[ATTEMPTS] += 1
+    _guess(stepper, h)
+    _fill_stages(stepper, h)
+    stale = memory[_CONTRACTION] > _SLOW_CONTRACTION
+    if stale:
+        linearise(rod, stepper.linear, stepper.strains[2], stepper.rates[2], stepper.tensions)
+    if stale or abs(h - memory[_FACTORED_STEP]) > 0.02 * h:
+        factorise(stepper.linear, stepper.real, h * _REAL)
+        factorise(stepper.linear, stepper.complex, h * _COMPLEX)
+        memory[_FACTORED_STEP] = h
+    if not _converge(rod, stepper, h, tolerance):
+        memory[_CONTRACTION], memory[_LAST_STEP] = 1.0, 0.0
+        memory[_NEXT_STEP] = h / 2 if stale else h
+        return False
+    error = _local_error(rod, stepper, h) / tolerance
+    growth = 0.8 / math.sqrt(math.sqrt(error + 1e-12))
+    if not error <= 1:
+        memory[_NEXT_STEP] = h * (growth if growth > 0.2 else 0.2)
+        return False
+    if growth < 1:
+        memory[_NEXT_STEP] = h * growth
+    elif growth > 1.2:  # a step that was cut short, to end on time, is no reason to shorten the next
+        memory[_NEXT_STEP] = max(h * min(growth, 2.0), memory[_NEXT_STEP])
+    return True
+
+
+@spliced
+def _guess(stepper: Stepper, h: float) -> None:
+    """Carry the last step's accelerations on, though not far: a polynomial soon runs wild."""
+    last, known = stepper.memory[_LAST_STEP], stepper.last_accelerations
+    for stage in range(1, 4):
+        x = 1 + _NODES[stage] * h / last if h < 2.5 * last else 1.0
+        for piece in range(known.shape[1]):
+            for axis in range(6):
+                value = known[0, piece, axis] + x * (known[1, piece, axis] + x * known[2, piece, axis])
+                stepper.accelerations[stage, piece, axis] = value if last > 0 else 0.0
+
+
+@routine
+def _fill_stages(stepper: Stepper, h: float) -> None:
+    for values, slopes in ((stepper.rates, stepper.accelerations), (stepper.strains, stepper.rates)):
+        for piece in range(values.shape[1]):
+            for axis in range(6):
+                for stage in range(3):
+                    change = _over_stages(_A[stage], slopes, piece, axis)
+                    values[stage + 1, piece, axis] = values[0, piece, axis] + h * change
+
+
+@spliced
+def _converge(rod: Rod, stepper: Stepper, h: float, tolerance: float) -> bool:
+    """Run Newton's iteration, until what it leaves is below the tolerance or it is seen to fail."""
+    accelerations, real, pair = stepper.accelerations, stepper.real.vector, stepper.complex.vector
+    previous, contraction = 0.0, 0.5
+    for iteration in range(_MAX_ITERATIONS):
+        for stage in range(1, 4):
+            _residual(rod, stepper, stage, stepper.rates[stage], stepper.loads[stage])
+        for piece in range(len(real)):
+            for axis in range(12):
+                real[piece, axis] = _over_stages(_FROM_STAGES[0], stepper.loads, piece, axis).real
+                pair[piece, axis] = _over_stages(_FROM_STAGES[1], stepper.loads, piece, axis)
+        size = solve(rod, stepper.linear, stepper.real) + solve(rod, stepper.linear, stepper.complex)
+        for stage in range(3):
+            for piece in range(len(real) - 1):
+                for axis in range(6):
+                    change = _TO_STAGES[stage, 0].real * real[piece, 6 + axis]
+                    change += 2 * (_TO_STAGES[stage, 1] * pair[piece, 6 + axis]).real
+                    accelerations[stage + 1, piece, axis] -= change
+        _fill_stages(stepper, h)
+        if iteration > 0:
+            contraction = stepper.memory[_CONTRACTION] = size / previous
+        if size * h * _NEWTON_MEMORY_S * contraction <= tolerance * (1 - contraction):
+            return True
+        if not contraction < 1:
+            return False
+        previous = size
+    return False
+
+
+@spliced
+def _local_error(rod: Rod, stepper: Stepper, h: float) -> float:
+    """Return Hairer and Wanner's estimate (IV.8.19) of the error in position, in m.
+
+    It is the defect of the stages' polynomials at the step's start, filtered through the real system.
+    """
+    s = h * _REAL
+    rates, accelerations = stepper.rates[1], stepper.accelerations[0]  # the first stage's rates are spent
+    for piece in range(len(rates)):
+        for axis in range(6):
+            rates[piece, axis] = _over_stages(_QUADRATIC[0], stepper.rates, piece, axis)
+            defect = stepper.rates[0, piece, axis] - rates[piece, axis]
+            extrapolated = _over_stages(_QUADRATIC[0], stepper.accelerations, piece, axis)
+            accelerations[piece, axis] = extrapolated - defect / s
+    _residual(rod, stepper, 0, rates, stepper.real.vector)
+    return s * s * solve(rod, stepper.linear, stepper.real)
+
+
+@spliced
+def _residual(rod: Rod, stepper: Stepper, stage: int, rates: Floats, loads: Floats) -> None:
+    strains, accelerations = stepper.strains[stage], stepper.accelerations[stage]
+    inverse_dynamics(rod, stepper.passes, strains, rates, accelerations, stepper.tensions, stepper.forces)
+    spread(rod, stepper.passes, strains, stepper.forces, loads)
+
+
+@spliced
+def _accept(stepper: Stepper, h: float) -> None:
+    stepper.memory[_LAST_STEP] = h
+    for piece in range(stepper.strains.shape[1]):
+        for axis in range(6):
+            stepper.strains[0, piece, axis] = stepper.strains[3, piece, axis]
+            stepper.rates[0, piece, axis] = stepper.rates[3, piece, axis]
+            for power in range(3):
+                coefficient = _over_stages(_QUADRATIC[power], stepper.accelerations, piece, axis)
+                stepper.last_accelerations[power, piece, axis] = coefficient
+
+
+@spliced
+def _interpolate(strains: Floats, x: float, shape: Floats) -> None:
+    """Fill `shape` with the strains at a fraction x of the step."""
+    for node in range(4):
+        weight = _CUBIC[0, node] + x * (_CUBIC[1, node] + x * (_CUBIC[2, node] + x * _CUBIC[3, node]))
+        for piece in range(len(shape)):
+            for axis in range(6):
+                so_far = shape[piece, axis] if node > 0 else 0.0
+                shape[piece, axis] = so_far + weight * strains[node, piece, axis]
+
+
+@inlined
+def _over_stages(weights: Floats, stages: Floats, piece: int, axis: int) -> float:
+    first, second, third = stages[1, piece, axis], stages[2, piece, axis], stages[3, piece, axis]
+    total: float = weights[0] * first + weights[1] * second + weights[2] * third
+    return total

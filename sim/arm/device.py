@@ -1,0 +1,150 @@
+"""The simulated arm as a device: tensions in, marker positions out."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.clock import VirtualClock
+from undula.descriptions.arm import MARKERS, Arm, MarkerTracking
+from undula.device import Device, DeviceSpec, Sample
+from undula.sim.arm.model import ArmModel, ArmState
+from undula.sim.arm.motion import TOLERANCE_M, Motion
+from undula.sim.arm.statics import equilibrium
+
+_PERIOD_S = 0.01
+_ROUNDING_S = 1e-9
+
+
+class SimulatedArm(Device):
+    """An arm on a virtual clock. It starts at rest, with its cables slack.
+
+    A sample carries the time at which the markers were where it says, and can be read `delay_s` later.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        tracking: MarkerTracking | None = None,
+        *,
+        seed: int | None = None,
+        tolerance_m: float = TOLERANCE_M,
+    ) -> None:
+        super().__init__(DeviceSpec(arm.tension_channels, (arm.marker_channel,), _PERIOD_S), VirtualClock())
+        self.model = ArmModel(arm)
+        self._tracking = tracking or MarkerTracking()
+        self._tolerance = tolerance_m
+        self._start = ArmState.at_rest(equilibrium(self.model))
+        self._pretension = np.full(len(arm.cables), arm.pretension_n)
+        self.reset(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Return to the starting state, not enabled. The seed fixes the markers' noise and dropouts."""
+        self.stop()
+        self._motion = Motion(self.model, self._start, self._tolerance)
+        self._motion_start = self.clock.now()
+        self._tracker = _Tracker(self._tracking, len(self.model.arm.marker_names), seed)
+        self._frames = 0
+        self._samples: deque[Sample] = deque()
+        self._tensions = np.zeros_like(self._pretension)  # as of the motion's time
+        self._changes: deque[tuple[float, Floats]] = deque()  # those that the motion has yet to reach
+
+    def true_state(self) -> Floats:
+        """Return the flattened strains and then their rates."""
+        return np.ravel(self.state)
+
+    @property
+    def state(self) -> ArmState:
+        """The true state now, from which a `Motion` can start."""
+        self._catch_up()
+        return self._motion.state
+
+    @property
+    def tensions(self) -> Floats:
+        """What the cables pull with now, in N."""
+        now = self._now() + _ROUNDING_S
+        begun = (tensions for time, tensions in reversed(self._changes) if time <= now)
+        return next(begun, self._tensions).copy()
+
+    def _enable(self) -> None:
+        self.clock.sleep_until(self.clock.now() + self._ease_to_pretension())
+
+    def _write(self, command: Floats) -> Floats:
+        sent: Floats = np.minimum(np.maximum(command, self._pretension), self.model.arm.max_tension_n)
+        self._change(self._now(), sent.copy())
+        return sent
+
+    def _read(self) -> list[Sample]:
+        self._catch_up()
+        latest = self.clock.now() - self._tracking.delay_s + _ROUNDING_S
+        samples = []
+        while self._samples and self._samples[0].time_s <= latest:
+            samples.append(self._samples.popleft())
+        return samples
+
+    def _stop(self) -> None:
+        self._ease_to_pretension()
+
+    def _release(self) -> bool:
+        self._change(self._now(), np.zeros_like(self._pretension))
+        return True
+
+    def _ease_to_pretension(self) -> float:
+        """Start a ramp, which goes on as the clock advances, and return how long it takes."""
+        now, start = self._now(), self.tensions
+        self._change(now, start)
+        if np.array_equal(start, self._pretension):
+            return 0.0
+        steps = math.ceil(self.model.arm.ease_off_s / _PERIOD_S - _ROUNDING_S)
+        for step, tensions in enumerate(np.linspace(start, self._pretension, steps + 1)[1:], start=1):
+            self._change(now + step * _PERIOD_S, tensions)
+        return steps * _PERIOD_S
+
+    def _change(self, time: float, tensions: Floats) -> None:
+        """Pull with these tensions from a time on, in place of whatever was planned."""
+        while self._changes and self._changes[-1][0] >= time - _ROUNDING_S:
+            self._changes.pop()
+        self._changes.append((time, tensions))
+
+    def _now(self) -> float:
+        return self.clock.now() - self._motion_start
+
+    def _catch_up(self) -> None:
+        now = self._now()
+        while (time := self._frames / self._tracking.rate_hz) <= now + _ROUNDING_S:
+            self._move_until(time)
+            seen = self._tracker.see(self.model.markers(self._motion.state.strains))
+            self._samples.append(Sample(MARKERS, self._motion_start + time, seen.ravel()))
+            self._frames += 1
+        self._move_until(now)
+
+    def _move_until(self, end: float) -> None:
+        while self._changes and self._changes[0][0] <= end:
+            self._hold_until(self._changes[0][0])
+            _, self._tensions = self._changes.popleft()
+        self._hold_until(end)
+
+    def _hold_until(self, end: float) -> None:
+        if end > self._motion.time + _ROUNDING_S:
+            self._motion.hold(self._tensions, end)
+
+
+class _Tracker:
+    """Adds noise to markers, and hides each for spells of random length."""
+
+    def __init__(self, tracking: MarkerTracking, markers: int, seed: int | None) -> None:
+        self._tracking = tracking
+        self._random = np.random.default_rng(seed)
+        self._hidden = self._random.random(markers) < tracking.dropout_share
+        # Drawing a marker's state anew in this share of frames gives spells of the wanted mean length.
+        self._redrawn = 1 / max(1.0, tracking.dropout_s * tracking.rate_hz * (1 - tracking.dropout_share))
+
+    def see(self, positions: Floats) -> Floats:
+        if self._tracking.noise_m:
+            positions += self._random.normal(0, self._tracking.noise_m, positions.shape)
+        if self._tracking.dropout_share:
+            redraw, draw = self._random.random((2, len(positions)))
+            self._hidden = np.where(redraw < self._redrawn, draw < self._tracking.dropout_share, self._hidden)
+            positions[self._hidden] = np.nan
+        return positions

@@ -1,0 +1,111 @@
+"""The arm's motion in time, under tensions that change in steps."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from undula.arrays import Floats
+from undula.errors import Fault, InputError
+from undula.sim.arm import _radau
+from undula.sim.arm.model import ArmModel, ArmState
+from undula.sim.arm.statics import equilibrium
+
+TOLERANCE_M = 1e-5
+"""The default bound on each step's estimated error. The estimate is cautious: see docs/arm.md."""
+
+_TOLERANCES_M = (1e-10, 1e-3)
+_SLOWEST_MEAN_STEP_S = 1e-7
+_NO_TIMES = np.empty(0)
+
+
+class Motion:
+    """An arm on the move, from time 0 in a given state, or else at rest with its cables slack.
+
+    The same start and the same calls give the same motion, to the last bit.
+    """
+
+    def __init__(
+        self, model: ArmModel, start: ArmState | None = None, tolerance_m: float = TOLERANCE_M
+    ) -> None:
+        tightest, loosest = _TOLERANCES_M
+        if not tightest <= tolerance_m <= loosest:
+            raise InputError(
+                f"The tolerance must be from {tightest:g} to {loosest:g} m, not {tolerance_m:g}."
+            )
+        state = ArmState.at_rest(equilibrium(model)) if start is None else model.checked_state(start)
+        self.model = model
+        self._tolerance = float(tolerance_m)
+        self._stepper = _radau.Stepper.of(model.rod, *state)
+        self._no_shapes = np.empty((0, *state.strains.shape))
+
+    @property
+    def time(self) -> float:
+        """In s."""
+        return float(self._stepper.memory[_radau.TIME])
+
+    @property
+    def state(self) -> ArmState:
+        """A copy of the state now, from which another motion can start."""
+        return ArmState(self._stepper.strains[0].copy(), self._stepper.rates[0].copy())
+
+    @property
+    def steps(self) -> int:
+        """How many steps the integrator has tried."""
+        return int(self._stepper.memory[_radau.ATTEMPTS])
+
+    def hold(self, tensions: ArrayLike, until: float) -> None:
+        """Pull with one tension a cable, in N, from now until a time in s."""
+        if not self.time <= until < math.inf:
+            raise InputError(f"The arm is at {self.time:g} s, and cannot go on to {until:g} s.")
+        self._integrate(self.model.checked_tensions(tensions), until, _NO_TIMES, self._no_shapes)
+
+    def follow(self, change_times: ArrayLike, tensions: ArrayLike, sample_times: ArrayLike) -> Floats:
+        """Move on to the last sample time, and return the strains at each, as (sample, piece, 6).
+
+        Each row of tensions holds from its change time to the next. The first must have begun by now.
+        """
+        changes, times = _rising(change_times, "change"), _rising(sample_times, "sample")
+        rows = self.model.arm.checked_tensions(tensions)
+        if rows.shape[:-1] != changes.shape:
+            raise InputError(f"Give one row of tensions for each of the {len(changes)} change times.")
+        if not changes[0] <= self.time <= times[0]:
+            raise InputError(
+                f"The arm is at {self.time:g} s. The tensions must start by then, and the samples no earlier."
+            )
+        differs = np.append(True, np.diff(rows, axis=0).any(axis=1))  # a repeated row need not end a step
+        ends = np.append(changes[differs][1:], np.inf).clip(max=times[-1])
+        shapes = np.empty((len(times), *self._no_shapes.shape[1:]))
+        first = int(np.searchsorted(times, self.time, side="right"))
+        shapes[:first] = self._stepper.strains[0]
+        lasts = np.searchsorted(times, ends, side="right").tolist()
+        for row, end, last in zip(rows[differs], ends.tolist(), lasts, strict=True):
+            if end > self.time:
+                self._integrate(row, end, times[first:last], shapes[first:last])
+                first = last
+        return shapes
+
+    def _integrate(self, tensions: Floats, end: float, times: Floats, shapes: Floats) -> None:
+        rod, stepper = self.model.rod, self._stepper
+        while True:
+            before = self.time
+            status = _radau.integrate(rod, stepper, tensions, float(end), self._tolerance, times, shapes)
+            if status == _radau.ARRIVED:
+                return
+            if status == _radau.CRUSHED:
+                raise Fault(
+                    f"At {self.time:.4f} s the load crushed part of the arm to no length, where the model "
+                    "ends. Lower the tensions or the tip load, or stiffen the arm."
+                )
+            if status == _radau.STALLED or self.time - before < _radau.STEPS_PER_CALL * _SLOWEST_MEAN_STEP_S:
+                raise Fault(
+                    f"At {self.time:.4f} s the integrator could not meet its tolerance of "
+                    f"{self._tolerance:g} m. Loosen it, lower the tensions, or raise the viscosity."
+                )
+
+
+def _rising(values: ArrayLike, kind: str) -> Floats:
+    times = np.array(values, dtype=np.float64, ndmin=1)
+    if times.ndim != 1 or not times.size or not np.isfinite(times).all() or (np.diff(times) <= 0).any():
+        raise InputError(f"The {kind} times must be one or more finite numbers, each later than the last.")
+    return times
