@@ -1,5 +1,208 @@
 """`undula arm`: the cable-driven soft arm."""
 
-from cyclopts import App
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table, progress, warn
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.descriptions.arm import Arm
 
 app = App(name="arm", help="Pose, simulate and explore the cable-driven soft arm.")
+
+Tensions = Annotated[
+    list[float] | None, Parameter(consume_multiple=True, help="One tension in N for each cable, as in 2 0 0.")
+]
+Picture = Annotated[Path | None, Parameter(help="A new .png, .svg or .pdf file to draw the arm in.")]
+
+
+@Parameter(name="*", group="Arm")
+@dataclass(frozen=True, kw_only=True)
+class ArmOptions:
+    """Which arm, and where it is.
+
+    Args:
+        sections: The paper's arm of 2 or 4 sections. By default, 2.
+        arm: An arm file, or a preset: two_section, four_section or prototype.
+        mount: By default hanging, or as the file says.
+        medium: By default water, or as the file says.
+        pieces: Divide each section into this many pieces of constant strain.
+    """
+
+    sections: int | None = None
+    arm: str | None = None
+    mount: Literal["hanging", "horizontal", "weightless"] | None = None
+    medium: Literal["water", "air"] | None = None
+    pieces: int | None = None
+
+    def load(self, default: "Arm | None" = None) -> "Arm":
+        """Return the arm that the options name, or else `default`, with the other options applied."""
+        from undula.descriptions.arm import Arm, load_arm
+
+        presets = {2: "two_section", 4: "four_section"}
+        if self.sections is not None and self.arm is not None:
+            raise InputError("--sections and --arm each name an arm. Give only one of them.")
+        if self.sections is not None and self.sections not in presets:
+            raise InputError(f"--sections is 2 or 4, not {self.sections}. For another arm, give --arm FILE.")
+        name = self.arm if self.sections is None else presets[self.sections]
+        arm = (default or Arm.preset()) if name is None else load_arm(name)
+        arm = arm.changed(mount=self.mount or arm.mount, medium=self.medium or arm.medium)
+        return arm if self.pieces is None else arm.subdivided(self.pieces)
+
+
+_DEFAULT_ARM = ArmOptions()
+
+
+@app.command
+def pose(
+    *,
+    tension: Tensions = None,
+    picture: Picture = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: ArmOptions = _DEFAULT_ARM,
+) -> None:
+    """Find where the arm rests under constant tensions, or with its cables slack."""
+    from undula.app.arm import simulating
+
+    arm = options.load()
+    tensions = arm.checked_tensions([0.0] * len(arm.cables) if tension is None else tension)
+    _check_picture(picture)
+    result = simulating.pose(arm, tensions)
+    if picture is not None:
+        from undula.app.arm.pictures import draw_pose, save_picture
+
+        save_picture(draw_pose(result), picture)
+    markers = dict(zip(arm.marker_names, (result.markers.round(12) + 0.0).tolist(), strict=True))
+    if json:
+        lengths = result.model.cable_lengths(result.strains).tolist()
+        print_json({"tip_m": markers["tip"], "markers_m": markers, "cable_lengths_m": lengths})
+    else:
+        _print_positions(markers)
+
+
+@app.command
+def simulate(
+    *,
+    tension: Tensions = None,
+    schedule: Path | None = None,
+    seconds: float | None = None,
+    csv: Path | None = None,
+    all_markers: bool = False,
+    picture: Picture = None,
+    tolerance: float | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: ArmOptions = _DEFAULT_ARM,
+) -> None:
+    """Start from rest with slack cables, pull, and follow the tip.
+
+    Args:
+        schedule: Or a table of time_s, tension_1_n and so on, where each row holds until the next.
+        seconds: How long to simulate. By default 2, or until the schedule's last row.
+        csv: A new file for the tip's position, at 100 Hz.
+        all_markers: Write the other markers too, after the tip.
+        tolerance: The error allowed in one step, in m. By default, 1e-5.
+    """
+    from undula.app.arm import simulating
+    from undula.app.arm.schedule_file import read_schedule
+    from undula.controllers.arm.schedule import TensionSchedule
+    from undula.runs.outputs import check_new_file
+    from undula.sim.arm.motion import TOLERANCE_M
+
+    arm = options.load()
+    if schedule is not None and tension is None:
+        planned = read_schedule(schedule, arm)
+    elif tension is not None and schedule is None:
+        planned = TensionSchedule([0.0], [arm.checked_tensions(tension)])
+    else:
+        raise InputError("Give either --tension, as in --tension 2 0 0, or --schedule FILE.")
+    if csv is not None:
+        check_new_file(csv)
+    _check_picture(picture)
+    seconds = (float(planned.times[-1]) or 2.0) if seconds is None else seconds
+    simulating.check_seconds(seconds)
+    with progress("Simulating", seconds) as update:
+        tolerance = TOLERANCE_M if tolerance is None else tolerance
+        result = simulating.simulate(arm, planned, seconds, tolerance_m=tolerance, on_progress=update)
+    if csv is not None:
+        result.save(csv, all_markers=all_markers)
+        note(f"{len(result.times)} rows are in {csv}.")
+    if picture is not None:
+        from undula.app.arm.pictures import draw_trajectory, save_picture
+
+        save_picture(draw_trajectory(result), picture)
+    first, last = (result.tip[[0, -1]].round(12) + 0.0).tolist()
+    if json:
+        print_json({"time_s": result.times[-1], "tip_m": last, "csv": None if csv is None else str(csv)})
+    else:
+        _print_positions({"tip at 0 s": first, f"tip at {result.times[-1]:g} s": last})
+
+
+@app.command
+def explore(
+    *,
+    on: str = "pcs",
+    seconds: float = 70.0,
+    seed: int = 0,
+    max_tension: float = 3.0,
+    out: Path | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: ArmOptions = _DEFAULT_ARM,
+) -> None:
+    """Pull the cables in random square waves, log the markers, and draw the workspace.
+
+    Args:
+        on: The rig: pcs, which is the simulator, or a rig file.
+        seconds: How long to explore.
+        seed: Fixes the waves, and a simulated tracker's noise.
+        max_tension: The highest wave, in N.
+        out: A new or empty folder for the log. By default, a new one under runs/.
+    """
+    from undula.app.arm import exploring
+    from undula.app.arm.pictures import draw_workspace, save_picture
+    from undula.app.arm.rig import load_arm_rig
+    from undula.controllers.arm.exploration import SquareWaves
+    from undula.descriptions.files import validate
+    from undula.runs.outputs import default_folder
+
+    rig = load_arm_rig(on)
+    rig = rig.changed(robot=options.load(rig.robot))
+    waves = validate(SquareWaves, {"max_tension_n": max_tension}, "--max-tension")
+    out = out or default_folder("explore")
+    with progress("Exploring", seconds) as update:
+        recorded = exploring.explore(rig, waves, seconds=seconds, seed=seed, out=out, on_tick=update)
+    picture = out / "workspace.png"
+    save_picture(draw_workspace(recorded), picture)
+    if slowed := sum(recorded.outcome.slowed):
+        warn(
+            f"{slowed} commands were slowed to the arm's max_tension_rate_n_s. sent.csv has what was pulled."
+        )
+    note(f"The run is in {out}, and its picture is {picture}.")
+    tips = exploring.seen_tips(recorded)
+    least, most = (tips.min(axis=0).tolist(), tips.max(axis=0).tolist()) if len(tips) else (None, None)
+    if json:
+        print_json({"run": str(out), "tip_samples": len(tips), "tip_min_m": least, "tip_max_m": most})
+    elif least and most:
+        _print_positions({"tip, least": least, "tip, most": most})
+    else:
+        warn("The tip was never seen. Check dropout_share and delay_s in the rig's [markers].")
+
+
+def _check_picture(path: Path | None) -> None:
+    if path is not None:
+        from undula.app.arm.pictures import check_picture_file
+
+        check_picture_file(path)
+
+
+def _print_positions(positions: dict[str, list[float]]) -> None:
+    rows = [
+        (name, *(f"{round(value, 6) + 0.0: .6f}" for value in point)) for name, point in positions.items()
+    ]
+    print_table(("", "x (m)", "y (m)", "z (m)"), rows)

@@ -1,0 +1,1 @@
+"""The soft arm put to work: its rigs, jobs and pictures."""

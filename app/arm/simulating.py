@@ -1,0 +1,99 @@
+"""Pose and move the arm's model directly, with no device, guard or log in between."""
+
+import io
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from undula.arrays import Floats
+from undula.controllers.arm.schedule import TensionSchedule
+from undula.descriptions.arm import Arm
+from undula.errors import InputError
+from undula.runs.outputs import write_new_file
+from undula.sim.arm.model import ArmModel
+from undula.sim.arm.motion import TOLERANCE_M, Motion
+from undula.sim.arm.statics import equilibrium
+
+MAX_SECONDS = 3600.0
+SAMPLE_RATE_HZ = 100
+_SAMPLES_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Pose:
+    """An arm at rest."""
+
+    model: ArmModel
+    tensions: Floats
+    strains: Floats
+
+    @property
+    def markers(self) -> Floats:
+        """(marker, 3), in m. The last is the tip."""
+        return self.model.markers(self.strains)
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """An arm's motion, sampled."""
+
+    model: ArmModel
+    schedule: TensionSchedule
+    times: Floats
+    strains: Floats
+    """(sample, piece, 6)."""
+
+    @property
+    def tip(self) -> Floats:
+        """(sample, 3), in m."""
+        return self.model.poses(self.strains, self.model.arm.length)[:, 0, :, 3]
+
+    def save(self, path: Path, *, all_markers: bool = False) -> None:
+        """Write a new CSV file of the tip's position, and after it the other markers' if they are wanted."""
+        columns = self.model.arm.marker_channel.columns
+        names, values = ["time_s", *columns[-3:]], [self.times, self.tip]
+        if all_markers:
+            names += columns[:-3]
+            values.append(self.model.markers(self.strains)[:, :-1].reshape(len(self.times), -1))
+        text, formats = io.StringIO(), ["%.2f"] + ["%.10f"] * (len(names) - 1)
+        rows = np.column_stack(values).round(10) + 0.0  # adding zero clears the sign of -0
+        np.savetxt(text, rows, fmt=formats, delimiter=",", header=",".join(names), comments="")
+        write_new_file(Path(path), text.getvalue())
+
+
+def pose(arm: Arm, tensions: ArrayLike) -> Pose:
+    """Return the arm at rest under one tension a cable, in N."""
+    model, pulls = ArmModel(arm), arm.checked_tensions(tensions)
+    return Pose(model, pulls, equilibrium(model, pulls))
+
+
+def simulate(
+    arm: Arm,
+    schedule: TensionSchedule,
+    seconds: float,
+    *,
+    tolerance_m: float = TOLERANCE_M,
+    on_progress: Callable[[float], None] | None = None,
+) -> Trajectory:
+    """Start at rest with slack cables, follow a schedule, and sample at 100 Hz from 0 to `seconds`."""
+    check_seconds(seconds)
+    arm.checked_tensions(schedule.tensions)
+    times = np.arange(math.floor(seconds * SAMPLE_RATE_HZ + 1e-6) + 1) / SAMPLE_RATE_HZ
+    motion, shapes = Motion(ArmModel(arm), tolerance_m=tolerance_m), []
+    for samples in np.split(times, range(_SAMPLES_AT_ONCE, len(times), _SAMPLES_AT_ONCE)):
+        first, last = schedule.times.searchsorted([motion.time, samples[-1]], side="right")
+        rows = slice(first - 1, last)
+        shapes.append(motion.follow(schedule.times[rows], schedule.tensions[rows], samples))
+        if on_progress is not None:
+            on_progress(motion.time)
+    return Trajectory(motion.model, schedule, times, np.concatenate(shapes))
+
+
+def check_seconds(seconds: float) -> None:
+    """Refuse the length of an arm's simulation or exploration unless it is from one sample to an hour."""
+    if not 1 / SAMPLE_RATE_HZ <= seconds <= MAX_SECONDS:
+        raise InputError(f"Give from {1 / SAMPLE_RATE_HZ} to {MAX_SECONDS:.0f} seconds, not {seconds:g}.")
