@@ -1,5 +1,6 @@
 """The interface that every robot, emulated robot and simulator presents to the runner."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -36,6 +37,26 @@ class SensorChannel:
 
     name: str
     columns: tuple[str, ...]
+    stale_s: float | None = None
+    """How long it may be silent before the guard ends the run."""
+
+
+@dataclass(frozen=True)
+class SensorLimit:
+    """A range for some of a sensor's columns. The guard ends a run once one has been outside it `for_s`."""
+
+    sensor: str
+    columns: tuple[str, ...]
+    fault: str
+    """What to call a breach, such as `Overcurrent`."""
+    remedy: str
+    low: float = -math.inf
+    high: float = math.inf
+    for_s: float = 0.0
+    release: bool = False
+    """Whether a breach also takes the power off the actuators."""
+    needs_value: bool = False
+    """Whether a missed value is a breach too."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +69,7 @@ class DeviceSpec:
     """The shortest time between two commands."""
     arming_warning: str | None = None
     """What to tell the user before `enable`. Only real hardware has one."""
+    limits: tuple[SensorLimit, ...] = ()
 
 
 class Sample(NamedTuple):

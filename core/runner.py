@@ -6,10 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from undula.device import Controller, Device, DeviceSpec, Sample
-from undula.errors import InputError
+from undula.errors import Fault, InputError
 from undula.guard import Guard
 from undula.runs.record import Outcome, Recorder, Row, stream_columns
 from undula.signals import StopSignals
+from undula.watch import Tripped, Watch
 
 MAX_SECONDS = 7 * 24 * 3600.0
 
@@ -60,7 +61,7 @@ def run(
             failure = error
         signals.hold()
         try:
-            loop.finish()
+            loop.finish(failure)
         except Exception as error:
             failure = failure or error
         outcome = loop.outcome(failure)
@@ -80,6 +81,7 @@ class _Loop:
         self._recorder = recorder
         self._period = period
         self._guard = Guard(device.spec.commands, period)
+        self._watch = Watch(device.spec)
         self._latest: dict[str, Sample] = {}
         self._start = self._clock.now()
         self._ticks = 0
@@ -104,12 +106,26 @@ class _Loop:
                 on_tick(time)
         self._clock.sleep_until(self._start + seconds)
 
-    def finish(self) -> None:
+    def finish(self, failure: BaseException | None) -> None:
         """Stop the device, and record its last samples even if stopping fails."""
         try:
+            if isinstance(failure, Tripped) and failure.release:
+                self._release(failure)
             self._device.stop()
         finally:
-            self._recorder.add(self._read())
+            try:
+                self._recorder.add(self._read())
+            except Fault:  # a sensor has failed since the last tick, and the others may still have samples
+                self._recorder.add(self._read())
+                raise
+
+    def _release(self, tripped: Tripped) -> None:
+        try:
+            released = self._device.release()
+        except Fault:
+            released = False
+        advice = "The actuators are released." if released else "This rig cannot let go: CUT THE POWER NOW."
+        tripped.args = (f"{tripped} {advice}",)
 
     def outcome(self, failure: BaseException | None) -> Outcome:
         return Outcome.of(
@@ -121,8 +137,10 @@ class _Loop:
         )
 
     def _tick(self, time: float, late: float) -> None:
-        rows = self._read()
+        samples = self._read()
+        rows: list[Row] = [*samples]
         try:
+            self._watch.check(time, samples)
             # A copy, since a controller may reuse its array while the recorder still holds it.
             requested = np.array(self._controller(time, self._latest), dtype=np.float64)
             if requested.shape == (len(self._device.spec.commands),):
@@ -135,10 +153,10 @@ class _Loop:
         finally:
             self._recorder.add(rows)
 
-    def _read(self) -> list[Row]:
+    def _read(self) -> list[Sample]:
         """Return the new samples, on the run's time base."""
-        rows: list[Row] = []
+        samples = []
         for sensor, time, values in self._device.read():
             sample = self._latest[sensor] = Sample(sensor, time - self._start, values)
-            rows.append(sample)
-        return rows
+            samples.append(sample)
+        return samples

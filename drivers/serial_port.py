@@ -40,10 +40,12 @@ def find_ports() -> list[PortInfo]:
 class SerialPort:
     """An open port at 8N1. Failing to open is bad input, and failing later is a fault."""
 
-    def __init__(self, path: str, baud: int) -> None:
+    def __init__(self, path: str, baud: int, read_timeout_s: float = 0.0) -> None:
         self.path = path
         try:
-            self._port = serial.Serial(path, baud, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True)
+            self._port = serial.Serial(
+                path, baud, timeout=read_timeout_s, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
+            )
         except _PORT_ERRORS as error:
             raise InputError(f"Cannot open the port {path}: {_why_not(path, error)}") from error
 
@@ -51,6 +53,13 @@ class SerialPort:
         """Hand bytes to the system, which sends them in its own time."""
         try:
             self._port.write(data)
+        except _PORT_ERRORS as error:
+            raise self._lost(error) from error
+
+    def read(self) -> bytes:
+        """Return the bytes that have come, waiting up to the read time-out for the first."""
+        try:
+            return self._port.read(max(1, self._port.in_waiting))
         except _PORT_ERRORS as error:
             raise self._lost(error) from error
 

@@ -1,6 +1,8 @@
 """A serial line in software: a pseudo-terminal, and the baud timing that it lacks."""
 
+import contextlib
 import os
+import queue
 import select
 import sys
 import threading
@@ -25,48 +27,77 @@ class EmulatedLine:
     `receive` runs on this line's thread, and may run ahead of that time.
     """
 
-    def __init__(self, baud: int, clock: Clock, receive: Callable[[int, float], None]) -> None:
+    def __init__(self, baud: int, clock: Clock, receive: Callable[[int, float], None] | None = None) -> None:
         if sys.platform == "win32":
             raise InputError("The emulator needs a pseudo-terminal, which Windows lacks. Use WSL, or MuJoCo.")
         self.path = ""
         self.garbled_bytes = 0
         """How many bytes were lost because the sender had set another baud rate."""
-        self._baud = baud
-        self._speed_code = getattr(termios, f"B{baud}")
+        self._byte_time = BITS_PER_BYTE / baud
+        self._speed_code: int | None = getattr(termios, f"B{baud}", None)  # not every rate has one
         self._clock = clock
         self._receive = receive
+        self._outgoing: queue.SimpleQueue[tuple[bytes, float]] = queue.SimpleQueue()
         self._closing = threading.Event()
+        self._unplugging = threading.Lock()
 
     def __enter__(self) -> Self:
         # The far end stays open here too, so that clients can come and go without a hang-up.
         self._near, self._far = os.openpty()
+        os.set_blocking(self._near, False)
         tty.setraw(self._far)
-        settings = termios.tcgetattr(self._far)
-        settings[tty.ISPEED] = settings[tty.OSPEED] = self._speed_code
-        termios.tcsetattr(self._far, termios.TCSANOW, settings)
+        if self._speed_code is not None:
+            settings = termios.tcgetattr(self._far)
+            settings[tty.ISPEED] = settings[tty.OSPEED] = self._speed_code
+            termios.tcsetattr(self._far, termios.TCSANOW, settings)
         self.path = os.ttyname(self._far)
         self._closing.clear()
-        self._listener = threading.Thread(target=self._listen, name="undula-line", daemon=True)
-        self._listener.start()
+        jobs = (self._listen, self._speak)
+        self._threads = [threading.Thread(target=job, name="undula-line", daemon=True) for job in jobs]
+        for thread in self._threads:
+            thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._closing.set()
-        self._listener.join()
-        os.close(self._near)
-        os.close(self._far)
+        self.unplug()
+
+    def send(self, data: bytes, time: float) -> None:
+        """Start sending to the client at this time, or once the line is free. Any thread may call it."""
+        if not self._closing.is_set():
+            self._outgoing.put((data, time))
+
+    def unplug(self) -> None:
+        """Hang up, as when the adapter is pulled out. Doing it twice is harmless."""
+        with self._unplugging:
+            if not self._closing.is_set():
+                self._closing.set()
+                for thread in self._threads:
+                    thread.join()
+                os.close(self._near)
+                os.close(self._far)
 
     def _listen(self) -> None:
-        byte_time = BITS_PER_BYTE / self._baud
         landed = self._clock.now()
-        while not self._closing.wait(max(0.0, landed - self._clock.now() - _BUFFER_BYTES * byte_time)):
+        while not self._closing.wait(max(0.0, landed - self._clock.now() - _BUFFER_BYTES * self._byte_time)):
             if not select.select([self._near], [], [], _POLL_S)[0]:
                 continue
             landed = max(landed, self._clock.now())
-            data = os.read(self._near, _BUFFER_BYTES)
-            if termios.tcgetattr(self._far)[tty.OSPEED] != self._speed_code:
-                self.garbled_bytes += len(data)
+            try:
+                data = os.read(self._near, _BUFFER_BYTES)
+            except BlockingIOError:  # the client flushed what was waiting
                 continue
-            for byte in data:
-                landed += byte_time
-                self._receive(byte, landed)
+            if self._speed_code not in (None, termios.tcgetattr(self._far)[tty.OSPEED]):
+                self.garbled_bytes += len(data)
+            elif self._receive is not None:
+                for byte in data:
+                    landed += self._byte_time
+                    self._receive(byte, landed)
+
+    def _speak(self) -> None:
+        landed = self._clock.now()
+        while not self._closing.is_set():
+            with contextlib.suppress(queue.Empty, BlockingIOError):  # what nobody reads is lost, as on a wire
+                data, time = self._outgoing.get(timeout=_POLL_S)
+                landed = max(landed, time) + len(data) * self._byte_time
+                if not self._closing.wait(max(0.0, landed - self._clock.now())):
+                    os.write(self._near, data)

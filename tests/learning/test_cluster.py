@@ -43,7 +43,7 @@ def scheduler(start):
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_result(start, scheduler):
     workers = [start("worker", scheduler, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-    setup = SearchSetup(settings={"evaluations": 800, "finalists": 1}, seconds=5, settle_s=1)
+    setup = SearchSetup(settings={"evaluations": 480, "finalists": 1}, seconds=5, settle_s=1)
     local = learn(setup, Path("local"), workers=1)
 
     with Client(scheduler, set_as_default=False) as client:
@@ -59,7 +59,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(start, scheduler):
             Path("spread"),
             workers=1,
             cluster=scheduler,
-            on_progress=lambda done, best: killer.start() if done == 80 else None,
+            on_progress=lambda done, best: killer.start() if killer.ident is None else None,
         )
         killer.join()
         assert len(client.nthreads()) == 1

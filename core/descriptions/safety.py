@@ -1,0 +1,101 @@
+"""The measurements at which a rig stops. Each limit applies wherever a sensor measures its quantity."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from undula.descriptions.files import Description
+from undula.device import DeviceSpec, SensorChannel, SensorLimit
+
+_SAG_S = 0.25
+_GLITCH_S = 0.05  # one wild reading ends no run
+
+
+class Arena(Description):
+    """The rectangle of floor, in the tracker's frame, that the marker must stay in."""
+
+    x_m: tuple[float, float]
+    y_m: tuple[float, float]
+    unseen_s: float = Field(default=3.0, gt=0)
+    """How long the marker may be out of sight, and so perhaps out of the arena."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.x_m[0] >= self.x_m[1] or self.y_m[0] >= self.y_m[1]:
+            raise ValueError("write x_m and y_m each as [lowest, highest].")
+        return self
+
+    def clearance(self, x: float, y: float) -> float:
+        """Return how far inside the nearest edge a point is, in m. It is negative outside."""
+        return min(x - self.x_m[0], self.x_m[1] - x, y - self.y_m[0], self.y_m[1] - y)
+
+
+class Safety(Description):
+    """The defaults suit the reference snake, whose 20 servos draw 0.6 A each at stall from 6 V."""
+
+    max_current_a: float = Field(default=6.0, gt=0)
+    """From the supply."""
+    max_servo_current_a: float = Field(default=0.55, gt=0)
+    overcurrent_s: float = Field(default=1.0, ge=0, le=600)
+    """How long either current may stay above its limit."""
+    min_voltage_v: float = Field(default=4.2, ge=0)
+    max_temperature_c: float = Field(default=65.0, gt=0)
+    stale_s: float = Field(default=1.0, gt=0, le=600)
+    """How long a sensor may say nothing."""
+    arena: Arena | None = None
+    release: bool = True
+    """Whether overcurrent and overheating take the power off. A robot that climbs would fall."""
+
+    def applied_to(self, spec: DeviceSpec) -> DeviceSpec:
+        """Return a device's spec with these limits added to its own."""
+        limits = [*spec.limits, *(limit for sensor in spec.sensors for limit in self._limits(sensor))]
+        return replace(
+            spec,
+            sensors=tuple(replace(sensor, stale_s=self.stale_s) for sensor in spec.sensors),
+            limits=tuple(replace(limit, release=limit.release and self.release) for limit in limits),
+        )
+
+    def _limits(self, sensor: SensorChannel) -> Iterator[SensorLimit]:
+        def limit(columns: Sequence[str], fault: str, remedy: str, **bounds: float) -> Iterator[SensorLimit]:
+            if columns:
+                release = fault in ("Overcurrent", "Overheating")
+                low, high = bounds.get("low", -math.inf), bounds.get("high", math.inf)
+                yield SensorLimit(
+                    sensor.name, tuple(columns), fault, remedy, low, high, bounds["for_s"], release
+                )
+
+        def ending(suffix: str) -> list[str]:
+            return [column for column in sensor.columns if column.endswith(suffix)]
+
+        supply = [column for column in sensor.columns if column == "current_a"]
+        for columns, key, most in (
+            (supply, "max_current_a", self.max_current_a),
+            (ending("_current_a"), "max_servo_current_a", self.max_servo_current_a),
+        ):
+            remedy = f"Look for a jammed joint, or raise safety.{key}."
+            yield from limit(columns, "Overcurrent", remedy, low=-most, high=most, for_s=self.overcurrent_s)
+        yield from limit(
+            ending("temperature_c"),
+            "Overheating",
+            "Let the servos cool, and rest them between runs.",
+            high=self.max_temperature_c,
+            for_s=_GLITCH_S,
+        )
+        yield from limit(
+            ending("voltage_v"),
+            "Undervoltage",
+            "Check the supply, its current limit and its leads, or lower safety.min_voltage_v.",
+            low=self.min_voltage_v,
+            for_s=_SAG_S,
+        )
+        if self.arena is not None and sensor.name == "position":
+            for axis, (low, high) in (("x_m", self.arena.x_m), ("y_m", self.arena.y_m)):
+                remedy = "Put the robot back in the middle."
+                yield from limit([axis], "The arena's edge", remedy, low=low, high=high, for_s=_GLITCH_S)
+            remedy = "Check that the tracker sees it, or raise safety.arena.unseen_s."
+            yield SensorLimit(
+                sensor.name, ("x_m",), "Marker lost", remedy, for_s=self.arena.unseen_s, needs_value=True
+            )

@@ -1,0 +1,85 @@
+"""One actuator and any number of sensors, as one device."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from undula.arrays import Floats
+from undula.descriptions.safety import Safety
+from undula.device import Device, Sample
+from undula.drivers.sensors.sensor import Sensor
+from undula.errors import InputError
+
+_FIRST_SAMPLE_S = 6.0  # opening its port resets an Arduino, and a webcam is slow to start
+_POLL_S = 0.01
+
+
+class SensedDevice(Device):
+    """Commands go to the actuator, and samples come from it and from the sensors, which share its clock."""
+
+    def __init__(
+        self,
+        actuator: Device,
+        sensors: Sequence[Sensor],
+        safety: Safety,
+        first_sample_s: float = _FIRST_SAMPLE_S,
+    ) -> None:
+        channels = (*actuator.spec.sensors, *(channel for sensor in sensors for channel in sensor.channels))
+        names = [channel.name for channel in channels]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two of the rig's sensors give '{twice[0]}'. Remove one.")
+        super().__init__(safety.applied_to(replace(actuator.spec, sensors=channels)), actuator.clock)
+        self.actuator = actuator
+        self.sensors = tuple(sensors)
+        self._first_sample_s = first_sample_s
+        self._working: list[Sensor] = []
+
+    def _connect(self) -> None:
+        with ExitStack() as opened:
+            for sensor in self.sensors:
+                opened.enter_context(sensor)
+            opened.enter_context(self.actuator)
+            self._await_first_samples()
+            self._working = list(self.sensors)
+            self._opened = opened.pop_all()
+
+    def _disconnect(self) -> None:
+        self._opened.close()
+
+    def _enable(self) -> None:
+        self.actuator.enable()
+
+    def _write(self, command: Floats) -> Floats:
+        return self.actuator.write(command)
+
+    def _read(self) -> list[Sample]:
+        # A failure is raised once, before any queue is emptied, so that the next read gets every sample.
+        for sensor in self._working:
+            if sensor.failure is not None:
+                self._working.remove(sensor)
+                raise sensor.failure
+        samples = self.actuator.read() + [sample for sensor in self.sensors for sample in sensor.read()]
+        return sorted(samples, key=lambda sample: sample.time_s)
+
+    def _stop(self) -> None:
+        self.actuator.stop()
+
+    def release(self) -> bool:
+        self._enabled = False  # the actuator decides whether to stop first
+        return self._connected and self._release()
+
+    def _release(self) -> bool:
+        return self.actuator.release()
+
+    def _await_first_samples(self) -> None:
+        deadline = self.clock.now() + self._first_sample_s
+        for sensor in self.sensors:
+            while not sensor.has_samples:
+                name = sensor.channels[0].name
+                if sensor.failure is not None:
+                    raise InputError(f"The {name} sensor failed before anything moved: {sensor.failure}")
+                if self.clock.now() > deadline:
+                    raise InputError(
+                        f"The {name} sensor gave nothing in {self._first_sample_s:g} s. {sensor.silence()}"
+                    )
+                self.clock.sleep_until(self.clock.now() + _POLL_S)

@@ -1,0 +1,1 @@
+"""Trackers and meters, each read on a thread of its own."""
