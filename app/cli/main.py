@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, gaits, hardware, learn
+from undula.app.cli import arm, calibrate, gaits, hardware, learn, score
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -26,7 +26,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     gaits.gaits,
     gaits.run,
     gaits.compare,
-    gaits.score,
+    score.score,
     learn.learn,
     hardware.ports,
     hardware.emulate,
