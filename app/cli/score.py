@@ -1,21 +1,86 @@
-"""`undula score`: the score of something recorded."""
+"""`undula score`: the score of a recorded run, or of a tracker's and a meter's own logs."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from undula.app.cli.output import JsonFlag, print_json, warn
+from cyclopts import Parameter
+
+from undula.app.cli.output import JsonFlag, note, print_json, warn
 from undula.app.cli.scores import print_scores
+from undula.errors import InputError
+
+
+@Parameter(name="*", group="Logs from other instruments")
+@dataclass(frozen=True, kw_only=True)
+class Logs:
+    """What was measured, and how to read it.
+
+    Args:
+        track: A log of a marker's position.
+        power: A log of voltage and current, or of power. It may be the same file.
+        mass: The robot's, in kg.
+        marker: The marker to follow, if the track has several.
+        up: The axis that points up. By default z, or y in a Motive file.
+        track_columns: The track's columns in order, as in time:s,x:mm,y:mm,z:mm.
+        power_columns: The power log's columns in order, as in time:ms,voltage:V,current:mA.
+        voltage: A steady supply's volts, for a log of current alone.
+        offset: The seconds to add to the power log's times, or `onset` to align by the start of motion.
+        seconds: Score no further than this far into the logs' overlap.
+        idle_power: The watts drawn at rest. By default, as a rest in the logs shows.
+        climbing: Count vertical travel too.
+        allow_clipped: Score a current that sits at a ceiling.
+    """
+
+    track: Path | None = None
+    power: Path | None = None
+    mass: float | None = None
+    marker: str | None = None
+    up: Literal["x", "y", "z"] | None = None
+    track_columns: str | None = None
+    power_columns: str | None = None
+    voltage: float | None = None
+    offset: float | Literal["onset"] | None = None
+    seconds: float | None = None
+    idle_power: float | None = None
+    climbing: bool = False
+    allow_clipped: bool = False
+
+    def given(self) -> list[str]:
+        """Return the flags that were given."""
+        names = (name for name, value in vars(self).items() if value is not None and value is not False)
+        return [f"--{name.replace('_', '-')}" for name in names]
+
+
+_NO_LOGS = Logs()
+_POWER_FLAGS = ("--power-columns", "--voltage", "--offset", "--idle-power", "--allow-clipped")
 
 
 def score(
-    run: Path, /, *, settle: float | None = None, period: float | None = None, json: JsonFlag = False
+    run: Path | None = None,
+    /,
+    *,
+    settle: float | None = None,
+    period: float | None = None,
+    json: JsonFlag = False,
+    logs: Logs = _NO_LOGS,
 ) -> None:
-    """Score a recorded run, even one that was cut short.
+    """Score a recorded run, even one that was cut short, or the logs of a tracker and a power meter.
 
     Args:
         run: The run's folder.
-        settle: The seconds at the start to leave out. By default, as the run was set up.
-        period: The seconds in one cycle. By default, the gait's.
+        settle: The seconds at the start to leave out. By default, as the run was set up, or 0 for logs.
+        period: The seconds in one cycle. By default the gait's; logs are scored over all of their overlap.
     """
+    if run is None:
+        _score_logs(logs, settle or 0.0, period, json)
+    elif given := logs.given():
+        raise InputError(f"{given[0]} is for logs from other instruments. Give either it or a run's folder.")
+    else:
+        _score_run(run, settle, period, json)
+
+
+def _score_run(run: Path, settle: float | None, period: float | None, json: bool) -> None:
     from undula.app.snake.playing import score_run
     from undula.runs.folder import read_run
 
@@ -28,3 +93,38 @@ def score(
         print_json(result.as_dict())
     else:
         print_scores([(str(run), result)])
+
+
+def _score_logs(logs: Logs, settle: float, period: float | None, json: bool) -> None:
+    from undula.app.measured.scoring import score_measurements
+    from undula.app.measured.traces import read_power, read_track
+
+    if logs.track is None:
+        raise InputError("Nothing to score. Give a run's folder, or --track FILE --power FILE --mass KG.")
+    if logs.power is None and (idle := [flag for flag in logs.given() if flag in _POWER_FLAGS]):
+        raise InputError(f"{idle[0]} is about a power log. Give that with --power.")
+    result = score_measurements(
+        read_track(logs.track, logs.track_columns, logs.marker, logs.up),
+        None if logs.power is None else read_power(logs.power, logs.power_columns, logs.voltage),
+        logs.mass,
+        settle_s=settle,
+        seconds=logs.seconds,
+        period_s=period,
+        offset=logs.offset,
+        idle_w=logs.idle_power,
+        climbing=logs.climbing,
+        allow_clipped=logs.allow_clipped,
+    )
+    for message in result.notes:
+        note(message)
+    for message in result.warnings:
+        warn(message)
+    if json:
+        print_json(result.as_dict())
+        return
+    less_idling = [
+        ("idle power (W)", result.power_idle_w, 2),
+        ("electrical power less idle (W)", result.power_net_w, 2),
+        ("specific resistance less idle", result.specific_resistance_net, 3),
+    ]
+    print_scores([(logs.track.name, result.score)], less_idling)

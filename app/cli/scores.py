@@ -21,12 +21,18 @@ _ROWS = {
 }
 
 
-def print_scores(named: Sequence[tuple[str, "Score"]]) -> None:
-    """Print scores side by side, one column each. A dash is a figure that was not measured."""
+def print_scores(
+    named: Sequence[tuple[str, "Score"]], more: Sequence[tuple[str, float | None, int]] = ()
+) -> None:
+    """Print scores side by side, one column each. A dash is a figure that was not measured.
+
+    `more` has rows to go under a single score: a label, a figure and its decimal places.
+    """
     rows = [
         [label, *(_rounded(getattr(score, figure), places) for _, score in named)]
         for figure, (label, places) in _ROWS.items()
     ]
+    rows += [[label, _rounded(value, places)] for label, value, places in more]
     print_table(["", *(name for name, _ in named)], rows)
 
 

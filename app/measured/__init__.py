@@ -1,0 +1,1 @@
+"""Scoring what a tracker and a power meter logged by themselves."""
