@@ -48,18 +48,3 @@ class Guard:
         self.slowed += limited != in_range
         self._previous = limited
         return limited
-
-    def preview(self, requested: Floats) -> Floats:
-        """Return what `limit` would make of a series of commands, without counting or remembering them.
-
-        The first axis is the tick and the last is the channel. Any between them are separate runs.
-        """
-        if not np.isfinite(requested).all():
-            raise Fault("The controller asked for a value that is not finite. It must give finite numbers.")
-        limited: Floats = np.minimum(np.maximum(requested, self._low), self._high)
-        previous = self._previous
-        for command in limited:
-            np.maximum(command, previous - self._max_step, out=command)
-            np.minimum(command, previous + self._max_step, out=command)
-            previous = command
-        return limited

@@ -6,7 +6,7 @@ its end. All quantities keep the ground's axes, so passing from one node to the 
 
 from typing import NamedTuple
 
-from undula.sim.snake.batch.lanes import Lanes, inlined, spread
+from undula.sim.snake.batch.lanes import inlined, spread
 from undula.sim.snake.batch.layout import Body
 from undula.sim.snake.batch.vectors import (
     Matrix,
@@ -63,36 +63,27 @@ def moved(chain: Articulated, offset: Vector) -> Articulated:
 
 
 @inlined
-def with_body(chain: Articulated, body: Body, momentum: Vector) -> Articulated:
-    """Add a rigid body whose node is the origin (2.63)."""
-    a, b, c = chain.angular, chain.coupling, chain.linear
-    t, mass, half = body.tangent, body.mass, 0.5 * body.length
-    across = body.transverse_inertia + mass * half * half
+def with_body(chain: Articulated, body: Body) -> Articulated:
+    """Add the mass at the origin, and the inertia of the body that starts there."""
+    a, c, t = chain.angular, chain.linear, body.tangent
+    mass, across = body.mass, body.transverse_inertia
     a = Symmetric(a.xx + across, a.yy + across, a.zz + across, a.xy, a.xz, a.yz)
-    moment = t * (mass * half)
     return Articulated(
         upper(minus_outer(full(a), t, t * (across - body.axial_inertia))),
-        Matrix(
-            Vector(b.x.x, b.x.y - moment.z, b.x.z + moment.y),
-            Vector(b.y.x + moment.z, b.y.y, b.y.z - moment.x),
-            Vector(b.z.x - moment.y, b.z.y + moment.x, b.z.z),
-        ),
+        chain.coupling,
         Symmetric(c.xx + mass, c.yy + mass, c.zz + mass, c.xy, c.xz, c.yz),
-        plus_cross(chain.angular_momentum + body.angular_momentum, t * half, momentum),
-        chain.momentum + momentum,
+        chain.angular_momentum + body.angular_momentum,
+        chain.momentum + body.coasting * mass,
     )
 
 
 @inlined
-def through_joint(chain: Articulated, body: Body, inertia: Lanes, impulse: Lanes) -> Articulated:
-    """Return a chain as felt through the joint at its origin (7.43 to 7.48), and note the joint's response.
-
-    The joint itself gives `impulse` − `inertia` · rate.
-    """
+def through_joint(chain: Articulated, body: Body) -> Articulated:
+    """Return a chain as felt through the joint at its origin (7.43 to 7.48), and note how it will move."""
     torque, force = times(full(chain.angular), body.axis), times(transposed(chain.coupling), body.axis)  # U
-    mobility = 1 / (dot(body.axis, torque) + inertia)  # 1 / D
+    mobility = 1 / (dot(body.axis, torque) + body.joint_inertia)  # 1 / D
     spin_coupling, velocity_coupling = torque * mobility, force * mobility
-    free_rate = (impulse + dot(body.axis, chain.angular_momentum)) * mobility
+    free_rate = (body.joint_impulse + dot(body.axis, chain.angular_momentum)) * mobility
     body.spin_coupling, body.velocity_coupling, body.free_rate = spin_coupling, velocity_coupling, free_rate
     return Articulated(
         upper(minus_outer(full(chain.angular), spin_coupling, torque)),

@@ -16,7 +16,7 @@ from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.sim.snake.batch.layout import Command
 from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack, sample_steps_for
 from undula.sim.snake.batch.records import Records, floats, zeros
-from undula.sim.snake.body import JOINTS, snake_sensors
+from undula.sim.snake.body import JOINTS, attitude, snake_sensors
 
 
 class FastBody:
@@ -34,32 +34,32 @@ class FastBody:
         self.reset()
 
     def reset(self) -> None:
-        self._pack = Pack([self._snake], self._terrain, sample_steps_for(self._snake.servo), self._heading)
-        self._max_torque = self._pack.joints["max_torque"][0].copy()
+        self.pack = Pack([self._snake], self._terrain, sample_steps_for(self._snake.servo), self._heading)
+        self._max_torque = self.pack.joints["max_torque"][0].copy()
         self._samples = 0
         self._centre = self._terrain.ground_axes[:, 2] * self._snake.radius_m
         self.release()
 
     def release(self) -> None:
         self._arriving: list[tuple[float, int, int, float]] = []
-        self._pack.joints["max_torque"] = 0.0
+        self.pack.joints["max_torque"] = 0.0
 
     def set_target(self, time: float, joint: int, angle: float) -> None:
         heapq.heappush(self._arriving, (time + self._snake.servo.delay_s, next(self._order), joint, angle))
 
     def state(self) -> Floats:
-        robot, bodies, to_world = self._pack.robot[0], self._pack.bodies, self._terrain.ground_axes
+        robot, bodies, to_world = self.pack.robot[0], self.pack.bodies, self._terrain.ground_axes
         offsets = _first_lane(bodies, "tangent") * _first_lane(bodies, "length")[:, None]
-        to_centre = _first_lane(bodies, "weight") @ (np.cumsum(offsets, axis=0) - offsets)
+        to_centre = np.average(np.cumsum(offsets, axis=0) - offsets, 0, _first_lane(bodies, "mass"))
         head = Rotation.from_quat([*robot["head_vector"][:, 0], robot["head_scalar"][0]])
         return np.concatenate(
             [
                 self._centre - to_world @ to_centre,
                 (Rotation.from_matrix(to_world) * head).as_quat(scalar_first=True),
-                _first_lane(self._pack.joints, "angle"),
+                _first_lane(self.pack.joints, "angle"),
                 to_world @ _first_lane(bodies, "velocity")[0],
                 head.inv().apply(_first_lane(bodies, "spin")[0]),
-                _first_lane(self._pack.joints, "rate"),
+                _first_lane(self.pack.joints, "rate"),
             ]
         )
 
@@ -67,10 +67,10 @@ class FastBody:
         samples: list[Sample] = []
         if self._samples == 0 and time >= SAMPLE_PERIOD_S * (1 - 1e-6):
             idle = self._snake.joints * self._snake.servo.idle_power_w
-            samples += self._sample(math.remainder(self._heading, math.tau), 0.0, 0.0, idle)
+            samples += self._sample(*self._starting_attitude(), 0.0, idle)
         while self._samples < math.floor(time / SAMPLE_PERIOD_S + 1e-6):
             self._apply_targets()
-            reading = self._pack.advance(self._commands, float(self._pack.sample_steps), 1)
+            reading = self.pack.advance(self._commands, float(self.pack.sample_steps), 1)
             self._samples += 1
             if not np.isfinite(floats(reading)).all():
                 raise Fault(
@@ -84,7 +84,7 @@ class FastBody:
 
     def _apply_targets(self) -> None:
         """Make the next sample period one frame, in which each joint gets the last target that arrives."""
-        joints, targets = self._pack.joints, self._commands["angle"]
+        joints, targets = self.pack.joints, self._commands["angle"]
         targets[0] = targets[1]
         start = self._samples * SAMPLE_PERIOD_S
         while self._arriving and self._arriving[0][0] < start + SAMPLE_PERIOD_S * (1 - 1e-6):
@@ -92,8 +92,13 @@ class FastBody:
             powered = joints["max_torque"][joint, 0] > 0
             targets[0, joint] = targets[1, joint] if powered else joints["angle"][joint]
             targets[1, joint] = angle + self._trim_errors[joint]
-            joints["lag"][joint] = max(0.0, time - start) / self._pack.step_s
+            joints["lag"][joint] = max(0.0, time - start) / self.pack.step_s
             joints["max_torque"][joint] = self._max_torque
+
+    def _starting_attitude(self) -> tuple[float, float]:
+        cos, sin = math.cos(self._heading), math.sin(self._heading)
+        axes = self._terrain.ground_axes @ [[-cos, sin, 0], [-sin, -cos, 0], [0, 0, 1]]  # of every body
+        return attitude(np.outer([0, 1], axes[:, 0]), axes[2:])
 
     def _sample(self, facing: float, roll: float, mechanical: float, electrical: float) -> list[Sample]:
         time = self._samples * SAMPLE_PERIOD_S
@@ -101,7 +106,7 @@ class FastBody:
             Sample(POSITION.name, time, self._centre.copy()),
             Sample(ATTITUDE.name, time, np.array([facing, roll])),
             Sample(POWER.name, time, np.array([mechanical, electrical])),
-            Sample(JOINTS, time, _first_lane(self._pack.joints, "angle")),
+            Sample(JOINTS, time, _first_lane(self.pack.joints, "angle")),
         ]
 
 

@@ -21,9 +21,9 @@ from undula.sim.snake.batch.articulated import (
     through_joint,
     with_body,
 )
-from undula.sim.snake.batch.ground import note_contact, strain_skin, with_ground
-from undula.sim.snake.batch.joints import joint_response, turn_joint
-from undula.sim.snake.batch.lanes import Lanes, inlined, sin_cos, spread
+from undula.sim.snake.batch.ground import note_contact, orient_skin, strain_skin, touch_ground, with_ground
+from undula.sim.snake.batch.joints import turn_joint
+from undula.sim.snake.batch.lanes import Lanes, inlined, least, sin_cos, spread
 from undula.sim.snake.batch.layout import Body, Robot
 from undula.sim.snake.batch.vectors import Quaternion, Vector, cross, dot, plus_cross, rotated, turned
 
@@ -32,16 +32,18 @@ from undula.sim.snake.batch.vectors import Quaternion, Vector, cross, dot, plus_
 def gather(robot: Robot, bodies: Sequence[Body]) -> Articulated:
     """Return the whole snake as felt at the head's node."""
     tip = len(bodies) - 1
+    if least(robot.even_skin) == 0:
+        for index, body in enumerate(bodies):
+            orient_skin(robot, body, bodies[max(index - 1, 0)].tangent)
+    for body in bodies:
+        touch_ground(robot, body)
     chain = nothing()
     for index in range(tip, -1, -1):
         body = bodies[index]
-        if index < tip:
-            momentum = (body.coasting + bodies[index + 1].coasting) * (0.5 * body.mass)
-            chain = with_body(moved(chain, body.tangent * body.length), body, momentum)
-        chain = with_ground(chain, robot, body, bodies[max(index - 1, 0)].tangent)
+        chain = with_body(moved(chain, body.tangent * body.length), body)
+        chain = with_ground(chain, robot, body)
         if 0 < index < tip:
-            inertia, impulse = joint_response(robot, body)
-            chain = through_joint(chain, body, inertia, impulse)
+            chain = through_joint(chain, body)
     return chain
 
 
@@ -53,7 +55,7 @@ def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[V
     robot.head_scalar, robot.head_vector = head
 
     mechanical = electrical = zero = spread(0.0)
-    mean_velocity = Vector(zero, zero, zero)
+    momentum = Vector(zero, zero, zero)
     for index, body in enumerate(bodies):
         if 0 < index < len(bodies) - 1:
             rate = body.free_rate - dot(body.spin_coupling, spin) - dot(body.velocity_coupling, velocity)
@@ -65,10 +67,10 @@ def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[V
         axial = (body.axial_inertia - body.transverse_inertia) * dot(spin, body.tangent)
         body.angular_momentum = spin * body.transverse_inertia + body.tangent * axial
         note_contact(robot, body, spin, velocity)
-        mean_velocity = mean_velocity + (velocity + body.drift) * body.weight
+        momentum = momentum + (velocity + body.drift) * body.mass
         velocity = plus_cross(velocity, spin, body.tangent * body.length)
 
-    travel = mean_velocity * robot.step
+    travel = momentum * (robot.step * robot.per_mass)
     robot.altitude += travel.z
     return travel, mechanical, robot.idle_power + electrical / robot.back_emf
 
@@ -81,7 +83,7 @@ def pose(robot: Robot, bodies: Sequence[Body]) -> None:
     tangent, axis = rotated(head, Vector(one, zero, zero)), rotated(head, Vector(zero, zero, one))
     across = cross(axis, tangent)
     spin, velocity = bodies[0].spin, bodies[0].velocity
-    height = mean_height = zero
+    height = moment = zero
     for index, body in enumerate(bodies):
         if 0 < index < len(bodies) - 1:
             # The axes take turns, y then z, and each is the last one's `across` or its opposite.
@@ -98,8 +100,8 @@ def pose(robot: Robot, bodies: Sequence[Body]) -> None:
         body.drift = drift
         strain_skin(robot, body, spin - body.spin, products)
 
-        mean_height += body.weight * height
+        moment += body.mass * height
         offset = tangent * body.length
         height += offset.z
         velocity = plus_cross(velocity, spin, offset)
-    robot.floor = mean_height - robot.altitude
+    robot.floor = moment * robot.per_mass - robot.altitude

@@ -12,7 +12,6 @@ from undula.sim.snake.batch.layout import Body, Robot
 from undula.sim.snake.batch.vectors import Matrix, Symmetric, Vector
 
 _LOAD_CARRIED = 0.6  # the share of the last step's push that the next one starts from
-_NEWTON_SHARE = 0.9  # at 1, nothing would stop sliding skin from overshooting when it reverses
 _TWIN_SHARPNESS = 10.0  # how abruptly the load goes over to the faster of two capsules
 _TINY = 1e-24
 
@@ -51,12 +50,45 @@ def strain_skin(robot: Robot, body: Body, extra_spin: Vector, extra_velocity: Ve
 
 
 @inlined
-def with_ground(chain: Articulated, robot: Robot, body: Body, before: Vector) -> Articulated:
-    """Add the contact at a body's node. `before` is the tangent of the other body that meets there."""
-    pressed = body.touching * max(0.0, body.shortfall)
-    drag, pull_x, pull_y = _friction(robot, body, before, robot.firmness * pressed)
-    firmness = robot.firmness * _support(robot, body, body.height - robot.floor, pressed)
+def orient_skin(robot: Robot, body: Body, before: Vector) -> None:
+    """Turn a node's friction cone with the two bodies that meet there. `before` is the other one's tangent.
 
+    This changes nothing, even in the last bit, for a skin that is the same in every direction.
+    """
+    a, b = before, body.tangent
+    per_size = 1 / (a.x * a.x + b.x * b.x + a.y * a.y + b.y * b.y + _TINY)
+    xx, xy = (a.x * a.x + b.x * b.x) * per_size, (a.x * a.y + b.x * b.y) * per_size
+    yy = (a.y * a.y + b.y * b.y) * per_size  # these three project onto the bodies' length
+
+    # Skin that slides is judged by where it is going, and skin that sticks by the load that it bears.
+    x, y, loose = body.strain_x, body.strain_y, (1 - body.held) * robot.grip
+    slip_x, slip_y = slip(robot, body.spin, body.velocity)
+    tailward = (a.x + b.x) * (x + loose * slip_x) + (a.y + b.y) * (y + loose * slip_y)
+    along, across = (
+        above(tailward, 0.0, robot.backward_friction, robot.forward_friction),
+        robot.across_friction,
+    )
+
+    # Strain taken up on the slippery side would be a store of free energy on the grippy one.
+    excess = max(0.0, along - body.along_friction) / along
+    body.strain_x, body.strain_y = x - excess * (xx * x + xy * y), y - excess * (xy * x + yy * y)
+    body.along_friction, extra = along, along - across
+    body.cone_xx, body.cone_yy, body.cone_xy = across + extra * xx, across + extra * yy, extra * xy
+
+
+@inlined
+def touch_ground(robot: Robot, body: Body) -> None:
+    """Linearise the contact at a body's node."""
+    pressed = body.touching * max(0.0, body.shortfall)
+    _set_support(robot, body, pressed)
+    _set_friction(robot, body, robot.firmness * pressed)
+
+
+@inlined
+def with_ground(chain: Articulated, robot: Robot, body: Body) -> Articulated:
+    """Add the contact at the chain's origin."""
+    drag, firmness = Planar(body.drag_xx, body.drag_yy, body.drag_xy), robot.firmness * body.touching
+    pull_x, pull_y = body.pull_x, body.pull_y
     a, b, c, n, p = chain
     r = robot.radius  # friction acts this far below the node
     xx, yy, xy = r * drag.xx, r * drag.yy, r * drag.xy
@@ -79,50 +111,39 @@ def note_contact(robot: Robot, body: Body, spin: Vector, velocity: Vector) -> No
 
 
 @inlined
-def _support(robot: Robot, body: Body, gap: Lanes, pressed: Lanes) -> Lanes:
-    """Set how fast a node must rise, and return the share of the step for which the ground will push it."""
+def _set_support(robot: Robot, body: Body, pressed: Lanes) -> None:
+    """Set how fast a node must rise, and for what share of the step the ground will push it."""
+    gap = body.height - robot.floor
     rise = _LOAD_CARRIED * pressed - body.drift.z - gap * above(gap, 0.0, robot.step_rate, robot.recovery)
     expected = max(0.0, rise - body.velocity.z)
-    touching = expected / (expected - min(-_TINY, body.shortfall))
-    body.rise, body.touching = rise, touching
-    return touching
+    body.rise, body.touching = rise, expected / (expected - min(-_TINY, body.shortfall))
 
 
 @inlined
-def _friction(robot: Robot, body: Body, before: Vector, load: Lanes) -> tuple[Planar, Lanes, Lanes]:
-    """Return a drag matrix and a pull, such that the friction's impulse is pull − drag · slip.
+def _set_friction(robot: Robot, body: Body, load: Lanes) -> None:
+    """Set a drag matrix and a pull, such that the friction's impulse is pull − drag · slip.
 
     With G the cone's matrix and s the strain, that impulse is −G s, cut back to where √(sᵀ G s) ≤ load.
     """
     slip_x, slip_y = slip(robot, body.spin, body.velocity)
     x, y = body.strain_x + robot.grip * slip_x, body.strain_y + robot.grip * slip_y
-    cone = _cone(robot, body.tangent, before, x, y)
+    cone = Planar(body.cone_xx, body.cone_yy, body.cone_xy)
     push_x, push_y = cone.xx * x + cone.xy * y, cone.xy * x + cone.yy * y
     per_size = 1 / sqrt(_TINY + x * push_x + y * push_y)
     held = min(1.0, load * per_size)
     body.held = held
 
-    # Sliding faster adds no friction, so take most of the stiffness out of that direction.
-    slack = above(1.0, held, _NEWTON_SHARE * per_size * per_size, 0.0)
-    slack_x, stiffness = slack * push_x, held * robot.grip
+    # Sliding faster adds no friction, so take the stiffness out of that direction. But take no more than the
+    # node's mass, or friction could throw the node back instead of stopping it.
+    stiffness = held * robot.grip
+    stopping = body.mass / (_TINY + stiffness * (push_x * push_x + push_y * push_y))
+    slack = above(1.0, held, min(per_size * per_size, stopping), 0.0)
+    slack_x = slack * push_x
     drag = Planar(
         stiffness * (cone.xx - slack_x * push_x),
         stiffness * (cone.yy - slack * push_y * push_y),
         stiffness * (cone.xy - slack_x * push_y),
     )
-    pull_x = drag.xx * slip_x + drag.xy * slip_y - held * push_x
-    pull_y = drag.xy * slip_x + drag.yy * slip_y - held * push_y
-    return drag, pull_x, pull_y
-
-
-@inlined
-def _cone(robot: Robot, a: Vector, b: Vector, x: Lanes, y: Lanes) -> Planar:
-    """Return the squared friction coefficients between bodies with tangents a and b, sliding along (x, y)."""
-    tailward = (a.x + b.x) * x + (a.y + b.y) * y
-    along, across = (
-        above(tailward, 0.0, robot.backward_friction, robot.forward_friction),
-        robot.across_friction,
-    )
-    xx, yy = a.x * a.x + b.x * b.x, a.y * a.y + b.y * b.y
-    extra = (along - across) / (xx + yy + _TINY)
-    return Planar(across + extra * xx, across + extra * yy, extra * (a.x * a.y + b.x * b.y))
+    body.drag_xx, body.drag_yy, body.drag_xy = drag
+    body.pull_x = drag.xx * slip_x + drag.xy * slip_y - held * push_x
+    body.pull_y = drag.xy * slip_x + drag.yy * slip_y - held * push_y

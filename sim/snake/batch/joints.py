@@ -1,9 +1,13 @@
 """Each joint's servo, dry friction and stops. `undula.descriptions.servo` has the servo's equations."""
 
-from undula.sim.snake.batch.lanes import Lanes, above, clip, inlined
+import math
+from collections.abc import Sequence
+
+from undula.sim.snake.batch.lanes import Lanes, above, clip, inlined, spread
 from undula.sim.snake.batch.layout import Body, Robot
 
 _GEAR_GRIP = 4.0  # stuck gears resist a step's motion like this many rotors
+_RUNAWAY_RAD_S = 150.0  # nearly a radian in the usual step, and far beyond any servo
 _TINY = 1e-24
 
 
@@ -12,10 +16,12 @@ def drive_joint(robot: Robot, body: Body, old: Lanes, new: Lanes, share: Lanes) 
     """Set a servo's mean drive over a step, for the last `share` of which it has the new target."""
     before, after = _drive(robot, body, old), _drive(robot, body, new)
     body.drive = before + share * (after - before)
+    body.drive_variance = (body.drive - before) * (after - body.drive)
+    body.joint_inertia, body.joint_impulse = _response(robot, body)
 
 
 @inlined
-def joint_response(robot: Robot, body: Body) -> tuple[Lanes, Lanes]:
+def _response(robot: Robot, body: Body) -> tuple[Lanes, Lanes]:
     """Return an inertia and an impulse, such that over the step the joint gives impulse − inertia · rate.
 
     Damping acts on the mean of the old and new rates. The servo's spring acts on the angle between them.
@@ -47,7 +53,16 @@ def turn_joint(robot: Robot, body: Body, rate: Lanes) -> tuple[Lanes, Lanes]:
     shaft = motor - (robot.rotor_inertia * change + friction) * robot.step_rate
     body.rate, body.gear_strain = rate, friction
     body.angle += robot.step * rate
-    return abs(shaft * mean_rate), max(0.0, drive * motor)
+    return abs(shaft * mean_rate), max(0.0, drive * motor + body.drive_variance)
+
+
+@inlined
+def fail_runaways(robot: Robot, bodies: Sequence[Body]) -> None:
+    """Turn a lane that has diverged into NaN, since it might otherwise stay finite and be believed."""
+    fastest = spread(0.0)
+    for body in bodies:
+        fastest = max(fastest, abs(body.rate))
+    robot.altitude = above(fastest, _RUNAWAY_RAD_S, math.nan, robot.altitude)
 
 
 @inlined

@@ -3,13 +3,9 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from undula.arrays import Ints
 from undula.jit import compiled
 from undula.sim.snake.batch.dynamics import gather, pose, scatter
-from undula.sim.snake.batch.joints import drive_joint
+from undula.sim.snake.batch.joints import drive_joint, fail_runaways
 from undula.sim.snake.batch.lanes import KERNEL_OPTIONS, Lanes, above, clip, inlined, spread
 from undula.sim.snake.batch.layout import Body, Command, Reading, Robot, Tally
 from undula.sim.snake.batch.records import Records, in_lanes
@@ -46,6 +42,7 @@ def simulate(
             mechanical += shaft_power
             electrical += supply_power
 
+        fail_runaways(robot, bodies)
         reading: Reading = in_lanes(readings)[sample]
         reading.travel = in_world(robot, travel)
         reading.facing, reading.roll = attitude(robot, bodies)
@@ -75,22 +72,6 @@ def _drive_joints(
             above(since_following, 0.0, following, current),
             above(since_following, 0.0, since_following, clip(since_current, 0.0, 1.0)),
         )
-
-
-@compiled(nogil=True, **KERNEL_OPTIONS)
-def deal(
-    sent: NDArray[np.float32], trims: NDArray[np.float32], late: Ints, table: NDArray[np.float32]
-) -> None:
-    """Fill a table of commands by [row, joint, lane], from rows by [lane, row, joint].
-
-    `trims` and `late` are by [lane, joint]. A joint that is `late` gets each command so many rows further on.
-    """
-    rows, joints, lanes = table.shape
-    for row in range(rows):
-        for lane in range(lanes):
-            for joint in range(joints):
-                source = min(max(row - late[lane, joint], 0), sent.shape[1] - 1)
-                table[row, joint, lane] = sent[lane, source, joint] + trims[lane, joint]
 
 
 @compiled(nogil=True, **KERNEL_OPTIONS)

@@ -99,7 +99,7 @@ def above(value: Lanes, limit: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
 
 
 def least(value: Lanes) -> float:
-    """Return the least of the lanes that are not NaN."""
+    """Return the least of the lanes, counting NaN as infinity."""
     raise NotImplementedError("only in compiled code")
 
 
@@ -110,7 +110,9 @@ def _emit_above(builder: Any, value: Any, limit: Any, then: Any, otherwise: Any)
 def _emit_least(builder: Any, value: Any) -> Any:
     signature = ir.FunctionType(ir.FloatType(), [_REGISTER])
     name = f"llvm.vector.reduce.fmin.v{LANES}f32"
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [value])
+    numbers = _emit_above(builder, _REGISTER(math.inf), value, value, _REGISTER(math.inf))
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, [numbers], fastmath=("nnan",))
 
 
 for _add in (operator.add, operator.iadd):

@@ -21,6 +21,8 @@ class Robot:
     """The world's z."""
     fall: Vector
     """The velocity that gravity adds in a step."""
+    per_mass: Lanes
+    """One over the whole mass."""
     radius: Lanes
     longest_body: Lanes
 
@@ -36,6 +38,8 @@ class Robot:
     """Squared, as are the next two."""
     across_friction: Lanes
     backward_friction: Lanes
+    even_skin: Lanes
+    """1 if those three are equal, and else 0."""
 
     gain: Lanes
     derivative_gain: Lanes
@@ -64,11 +68,10 @@ class Body:
 
     length: Lanes
     mass: Lanes
+    """At the node. Half of each body's mass is put at either end, which keeps its centre where it is."""
     axial_inertia: Lanes
     transverse_inertia: Lanes
-    """About its centre."""
-    weight: Lanes
-    """The node's share of the whole mass."""
+    """What the body has beyond those two masses. It is negative for a slender one."""
 
     tangent: Vector
     """The body's own x axis, which points tailward."""
@@ -85,7 +88,7 @@ class Body:
     coasting: Vector
     """The `velocity` with which the node would carry on if nothing held it."""
     angular_momentum: Vector
-    """About the body's centre."""
+    """Of the body's own inertia, without the masses at its nodes."""
 
     rise: Lanes
     """The upward velocity below which the ground pushes."""
@@ -93,11 +96,23 @@ class Body:
     """By how much the node fell short of that in the last step. It is negative in the air."""
     touching: Lanes
     """The share of the step that the node spends on the ground."""
+    along_friction: Lanes
+    """The robot's forward or backward one, whichever applies."""
+    cone_xx: Lanes
+    """With the next two, the squared friction coefficients as a matrix in the ground's plane."""
+    cone_yy: Lanes
+    cone_xy: Lanes
     strain_x: Lanes
     """With the next, the skin's friction before it is cut back to Coulomb's cone."""
     strain_y: Lanes
     held: Lanes
     """The share of that strain which lies within the cone."""
+    pull_x: Lanes
+    """With the next four, the friction's impulse as pull − drag · slip."""
+    pull_y: Lanes
+    drag_xx: Lanes
+    drag_yy: Lanes
+    drag_xy: Lanes
 
     angle: Lanes
     rate: Lanes
@@ -106,9 +121,14 @@ class Body:
     max_torque: Lanes
     """Zero while the servo has no power."""
     drive: Lanes
+    drive_variance: Lanes
+    """Within the step, if a target arrives during it. The motor's heat goes with the square of the drive."""
     gear_strain: Lanes
     """With the next, the same for dry friction as the skin's strain and held share."""
     gear_held: Lanes
+    joint_impulse: Lanes
+    """With the next, what the joint gives over the step, as impulse − inertia · rate."""
+    joint_inertia: Lanes
 
     free_rate: Lanes
     """With the next two, u / D and U / D of the articulated-body algorithm."""

@@ -80,8 +80,9 @@ def _lane(
     robot = _robot(snake, terrain, step_s, heading)
     bodies = _bodies(snake, heading)
     # Start with the weight already on the ground, so that the snake does not drop onto it.
-    bodies["shortfall"] = bodies["weight"] * snake.mass_kg * -robot["fall"][0, 2] / robot["firmness"]
+    bodies["shortfall"] = bodies["mass"] * -robot["fall"][0, 2] / robot["firmness"]
     bodies["touching"] = 1.0
+    bodies["along_friction"] = bodies["cone_xx"] = bodies["cone_yy"] = robot["across_friction"]
     bodies["coasting"] = robot["fall"]
     return floats(robot)[..., 0].copy(), floats(bodies)[..., 0].copy()
 
@@ -97,6 +98,7 @@ def _robot(snake: Snake, terrain: Terrain, h: float, heading: float) -> Records:
         "step_rate": 1 / h,
         "up": up[:, None],
         "fall": -GRAVITY * h * up[:, None],
+        "per_mass": 1 / snake.mass_kg,
         "radius": snake.radius_m,
         "longest_body": snake.body_lengths.max(),
         "firmness": body_mass * h * resistance,
@@ -106,6 +108,7 @@ def _robot(snake: Snake, terrain: Terrain, h: float, heading: float) -> Records:
         "forward_friction": forward**2,
         "across_friction": across**2,
         "backward_friction": backward**2,
+        "even_skin": forward == across == backward,
         "gain": servo.gain_n_m_rad,
         "derivative_gain": servo.derivative_gain,
         "back_emf": servo.back_emf,
@@ -127,10 +130,11 @@ def _robot(snake: Snake, terrain: Terrain, h: float, heading: float) -> Records:
 
 def _bodies(snake: Snake, heading: float) -> Records:
     bodies = zeros(Body, snake.joints + 2)
-    rigid, masses, inertias = bodies[:-1], snake.body_masses, snake.body_inertias
-    rigid["length"], rigid["mass"] = snake.body_lengths[:, None], masses[:, None]
-    rigid["axial_inertia"], rigid["transverse_inertia"] = inertias[:, :1], inertias[:, 1:2]
-    bodies["weight"] = np.convolve(masses / snake.mass_kg, [0.5, 0.5])[:, None]
+    rigid, lengths, masses = bodies[:-1], snake.body_lengths, snake.body_masses
+    axial, transverse, _ = snake.body_inertias.T
+    rigid["length"], rigid["axial_inertia"] = lengths[:, None], axial[:, None]
+    rigid["transverse_inertia"] = (transverse - masses * lengths**2 / 4)[:, None]
+    bodies["mass"] = np.convolve(masses, [0.5, 0.5])[:, None]
     bodies["max_torque"] = min(snake.servo.max_torque_n_m, float(np.finfo(np.float32).max))
     cos, sin = math.cos(heading), math.sin(heading)
     bodies["tangent"] = [[-cos], [-sin], [0.0]]

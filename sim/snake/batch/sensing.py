@@ -45,12 +45,13 @@ def overlap(robot: Robot, bodies: Sequence[Body], places: Sequence[Place]) -> La
         places[index].centre = node + half
         node = node + half * 2.0
 
+    per_length = 1 / robot.longest_body
     for first in range(count - SELF_COLLISION_GAP):
         second = first + SELF_COLLISION_GAP
         while second < count:
             between = places[second].centre - places[first].centre
             # In bodies' lengths, since no centre is more than one from the last: so many can be skipped.
-            clearance = least((sqrt(dot(between, between)) - 2 * robot.radius) / robot.longest_body) - 1
+            clearance = least((sqrt(dot(between, between)) - 2 * robot.radius) * per_length) - 1
             if clearance < 0:
                 distance = _axis_distance(bodies[first], bodies[second], between)
                 deepest = max(2 * robot.radius - distance, deepest)

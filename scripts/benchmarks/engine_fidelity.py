@@ -1,0 +1,119 @@
+"""Compare the batch engine with MuJoCo on random gaits, each played on four imperfect robots.
+
+MuJoCo takes nearly all the time, so its scores are cached: after a change to the engine it takes seconds.
+"""
+
+import argparse
+import functools
+import hashlib
+import inspect
+import json
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
+
+import mujoco
+import numpy as np
+import platformdirs
+from _engine_gaits import FAMILIES, random_gaits
+from scipy.stats import spearmanr
+
+from undula.arrays import Floats
+from undula.controllers.gaits.player import GaitPlayer
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.learning.evaluation.fast import FastEvaluator
+from undula.learning.evaluation.trial import Conditions, Trial
+from undula.metrics import Score, score_streams, whole_cycles
+from undula.runner import run
+from undula.runs.record import MemoryRecorder
+from undula.sim.snake import mujoco_body, mujoco_model
+from undula.sim.snake.body import SimulatedSnake
+from undula.wire import Wire
+
+VARIATIONS = 4
+CACHE = platformdirs.user_cache_path("undula") / "fidelity"
+REFERENCE_VERSION = mujoco.__version__ + inspect.getsource(mujoco_body) + inspect.getsource(mujoco_model)
+
+
+def reference_score(conditions: Conditions, step_s: float, trial: Trial) -> Score:
+    """Return a trial's score in MuJoCo without self-collision, which the engine reports but does not have."""
+    gait, snake = trial
+    key = f"{REFERENCE_VERSION} {step_s} {gait.model_dump_json()} {snake.model_dump_json()}"
+    path = CACHE / f"{hashlib.sha256(key.encode()).hexdigest()[:24]}.json"
+    if not path.exists():
+        window = whole_cycles(conditions.settle_s, conditions.seconds, gait.period_s)
+        body = mujoco_body.MujocoBody(snake, conditions.terrain, step_s=step_s, self_collision=False)
+        recorder = MemoryRecorder()
+        with SimulatedSnake(body, conditions.wire) as device:
+            run(device, GaitPlayer(gait, device.spec), window[1] + 0.02, recorder)
+        score = score_streams(recorder.result().streams, window, snake.mass_kg)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".part").write_text(json.dumps(asdict(score)))
+        path.with_suffix(".part").replace(path)
+    return Score(**json.loads(path.read_text()))
+
+
+def report(family: str, fast: list[Score], reference: list[Score]) -> None:
+    def both(figure: str) -> Floats:
+        """By [simulator, gait, robot]. A failed trial is NaN, and so spoils the figure."""
+        values = [[getattr(score, figure) for score in scores] for scores in (fast, reference)]
+        return np.array(values, dtype=float).reshape(2, -1, VARIATIONS)
+
+    def median_error(figure: str) -> float:
+        ours, theirs = both(figure)
+        return float(np.median(np.abs(ours / theirs - 1)))
+
+    correlations = []
+    for figure in ("specific_resistance_electrical", "specific_resistance_mechanical"):
+        singles = both(figure)
+        correlations += [spearmanr(*singles.reshape(2, -1))[0], spearmanr(*np.median(singles, axis=2))[0]]
+    errors = map(median_error, ("speed_m_s", "power_electrical_w", "power_mechanical_w"))
+    print(
+        f"{family:<12}{len(fast) // VARIATIONS:>6}"
+        + "".join(f"{value:>9.3f}" for value in correlations)
+        + "".join(f"{value:>9.1%}" for value in errors),
+        flush=True,
+    )
+
+
+def print_heading(step_ms: float) -> None:
+    print(f"Batch engine against MuJoCo at {step_ms:g} ms, each gait on {VARIATIONS} imperfect robots")
+    print(f"{'':18}{'rank correlation of resistance':>36}{'median error':>27}")
+    print(f"{'':18}{'electrical':>18}{'mechanical':>18}{'':9}{'power':>18}")
+    names = "single", "median", "single", "median", "speed", "elec.", "mech."
+    print(f"{'family':<12}{'gaits':>6}" + "".join(f"{name:>9}" for name in names))
+    print(f"{'target':<18}" + f"{'>= 0.9':>9}{'>= 0.95':>9}" * 2 + f"{'<= 6%':>9}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=["broad", "scaled"])
+    parser.add_argument("--gaits", type=int, default=50, help="from each family")
+    parser.add_argument("--step-ms", type=float, default=1e3 * mujoco_body.DEFAULT_STEP_S, help="MuJoCo's")
+    parser.add_argument("--robot", help="a robot file; by default the reference snake")
+    parser.add_argument("--seed", type=int, default=2, help="the engine was developed on seeds 0 and 1")
+    parser.add_argument("--workers", type=int, help="processes for MuJoCo; by default one for each core")
+    arguments = parser.parse_args()
+
+    robot = Snake.load(arguments.robot) if arguments.robot else Snake()
+    conditions = Conditions(Terrain(), Wire(robot))
+    random = np.random.default_rng(arguments.seed)
+    snakes = [robot.perturbed(random) for _ in range(VARIATIONS)]
+    score_in_mujoco = functools.partial(reference_score, conditions, arguments.step_ms / 1e3)
+
+    print_heading(arguments.step_ms)
+    fast: list[Score] = []
+    reference: list[Score] = []
+    with ProcessPoolExecutor(arguments.workers) as pool:
+        for family in arguments.families:
+            gaits = random_gaits(family, arguments.gaits, arguments.seed)
+            trials = [Trial(gait, snake) for gait in gaits for snake in snakes]
+            reference += pool.map(score_in_mujoco, trials)
+            fast += [result.score for result in FastEvaluator(conditions)(trials)]
+            report(family, fast[-len(trials) :], reference[-len(trials) :])
+    if len(arguments.families) > 1:
+        report("all", fast, reference)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""The batch engine's speed: against tuned MuJoCo, on more cores, with more links, and to compile."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+import mujoco
+import numpy as np
+from _engine_baseline import Baseline
+from _engine_gaits import random_gaits
+
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.snake import Snake
+from undula.descriptions.terrain import Terrain
+from undula.learning.evaluation.fast import FastEvaluator
+from undula.learning.evaluation.trial import Conditions, Trial
+from undula.metrics import whole_cycles
+from undula.wire import JointWiring, Wire
+
+FLAT = Conditions(Terrain(), Wire(Snake()))
+LINKS = (2, 5, 10, 20, 50, 100)
+VARIATIONS = 4
+
+FIRST_RUN = """
+import time
+from undula.controllers.gaits.library import load_gait
+from undula.learning.evaluation.fast import FastEvaluator
+from undula.learning.evaluation.trial import Conditions, Terrain, Trial, Snake, Wire
+start = time.process_time()
+FastEvaluator(Conditions(Terrain(), Wire(Snake())))([Trial(load_gait("sidewinding"), Snake())])
+print(time.process_time() - start)
+"""
+
+
+def timed(clock: Callable[[], float], work: Callable[..., object], *arguments: object) -> float:
+    start = clock()
+    work(*arguments)
+    return clock() - start
+
+
+def evaluate(trials: list[Trial], workers: int = 1, conditions: Conditions = FLAT) -> None:
+    """Do everything from gaits to scores, set-up included."""
+    if any(result.failed for result in FastEvaluator(conditions, workers)(trials)):
+        sys.exit("A trial diverged.")
+
+
+def mixed_gaits(count: int, seed: int) -> list[Gait]:
+    return [*random_gaits("broad", count // 2, seed), *random_gaits("scaled", count // 2, seed)]
+
+
+def summary(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.3g} times (rounds: {min(ratios):.3g} to {max(ratios):.3g})"
+
+
+def against_mujoco(rounds: int, count: int) -> None:
+    """Play the same gaits on both, turn about, so that both feel the same changes in the machine's load."""
+    mujoco.set_mju_user_warning(lambda message: None)  # the baseline is unstable on the odd gait
+    baseline, random = Baseline(Snake(), FLAT), np.random.default_rng(0)
+    single, robust, simulated_s, baseline_s = [], [], 0.0, 0.0
+    for seed in range(rounds):
+        gaits, snakes = mixed_gaits(count, seed), [Snake().perturbed(random) for _ in range(VARIATIONS)]
+        theirs = timed(time.process_time, baseline, gaits)
+        single.append(theirs / timed(time.process_time, evaluate, [Trial(gait, Snake()) for gait in gaits]))
+        trials = [Trial(gait, snake) for gait in gaits for snake in snakes]
+        robust.append(VARIATIONS * theirs / timed(time.process_time, evaluate, trials))
+        simulated_s += sum(whole_cycles(FLAT.settle_s, FLAT.seconds, gait.period_s)[1] for gait in gaits)
+        baseline_s += theirs
+    print(
+        f"Batch engine against tuned MuJoCo, in CPU time, {rounds} rounds of {count} gaits (target: 15 times)"
+    )
+    print(f"  MuJoCo: {simulated_s / baseline_s:.0f} simulated seconds a CPU second")
+    print(f"  each gait on one robot: {summary(single)}")
+    print(f"  each gait on {VARIATIONS} robots, as in a search: {summary(robust)}")
+
+
+def on_more_cores(rounds: int) -> None:
+    """Compare elapsed time with the CPU time of one worker, which is what one core would take."""
+    trials = [Trial(gait, Snake()) for gait in mixed_gaits(512, seed=0)]
+    for workers in sorted({2, os.cpu_count() or 2} - {1}):
+        ratios = [
+            timed(time.process_time, evaluate, trials) / timed(time.perf_counter, evaluate, trials, workers)
+            for _ in range(rounds)
+        ]
+        print(f"{workers} workers against one core, {len(trials)} gaits: {summary(ratios)}")
+
+
+def with_more_links(rounds: int) -> None:
+    gaits = mixed_gaits(32, seed=0)
+    costs: dict[int, list[float]] = {links: [] for links in LINKS}
+    for _ in range(rounds):
+        for links in LINKS:
+            snake = Snake(links=links)
+            # Twenty servos a port, at 16 frames a second, so that every snake gets the same commands.
+            joints = [JointWiring(address=j % 20, port=f"port {j // 20}") for j in range(snake.joints)]
+            conditions = Conditions(Terrain(), Wire(snake, joints=joints), rate_hz=16)
+            trials = [Trial(gait, snake) for gait in gaits]
+            costs[links].append(timed(time.process_time, evaluate, trials, 1, conditions))
+    relative = {links: float(np.median(np.divide(costs[links], costs[10]))) for links in LINKS}
+    exponent = np.polyfit(np.log(LINKS), np.log(list(relative.values())), 1)[0]
+    print(f"CPU time against that of 10 links; it grows as links to the power {exponent:.2f} (target: 1)")
+    print("  " + ", ".join(f"{links} links: {cost:.2f}" for links, cost in relative.items()))
+
+
+def first_run() -> None:
+    with tempfile.TemporaryDirectory() as cache:
+        # platformdirs takes the cache's place from one of these, according to the system.
+        places = dict.fromkeys(("XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), cache)
+        cold, warm = (
+            float(subprocess.check_output([sys.executable, "-c", FIRST_RUN], env=os.environ | places))
+            for _ in range(2)
+        )
+    print(f"First trial of a process: {cold:.1f} s of CPU time to compile (target: 30 s), then {warm:.1f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7, help="each figure is the median over them")
+    parser.add_argument("--gaits", type=int, default=128, help="in each round against MuJoCo")
+    arguments = parser.parse_args()
+    evaluate([Trial(gait, Snake()) for gait in mixed_gaits(2, seed=0)])  # compiles
+    against_mujoco(arguments.rounds, arguments.gaits)
+    on_more_cores(arguments.rounds)
+    with_more_links(arguments.rounds)
+    first_run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+import numpy as np
+import pytest
+
+from undula.controllers.gaits.library import load_gait
+from undula.controllers.gaits.player import GaitPlayer
+from undula.controllers.gaits.wave import PlaneWave, WaveGait
+from undula.descriptions.servo import Servo
+from undula.descriptions.snake import Skin, Snake
+from undula.descriptions.terrain import Terrain, load_terrain
+from undula.errors import InputError
+from undula.learning.evaluation.fast import FastEvaluator
+from undula.learning.evaluation.trial import Conditions, Trial, TrialResult
+from undula.metrics import score_streams, whole_cycles
+from undula.runner import run
+from undula.runs.record import MemoryRecorder
+from undula.sim.snake.batch.body import FastBody
+from undula.sim.snake.body import SimulatedSnake
+from undula.wire import Wire
+
+FLAT = Conditions(Terrain(), Wire(Snake()), seconds=5)
+SIDEWINDING = load_gait("sidewinding")
+SNAKES = [
+    Snake(),
+    Snake(trim_errors_deg=(0, 4) * 10),
+    Snake(skin=Skin(friction=0.15)),
+    Snake(skin=Skin(friction=0.2, friction_across=0.5, friction_backward=0.4)),
+    Snake(servo=Servo(max_torque_n_m=0.4, delay_s=0.15)),
+    Snake(servo=Servo(dead_band_rad=0.03, dry_friction_n_m=0.05, damping_n_m_s_rad=0.25)),
+    Snake(servo=Servo(gain_n_m_rad=50)),  # which needs a shorter step
+]
+
+
+def random_trials(count):
+    random = np.random.default_rng(0)
+
+    def wave():
+        amplitude, per_link, phase = random.uniform([0, -90, 0], [50, 90, 360])
+        return PlaneWave(amplitude_deg=amplitude, phase_per_link_deg=per_link, phase_deg=phase)
+
+    gaits = [
+        WaveGait(period_s=random.uniform(0.6, 3), ramp_s=random.choice([0, 0.5, 1]), pitch=wave(), yaw=wave())
+        for _ in range(count)
+    ]
+    return [Trial(gait, SNAKES[index % len(SNAKES)].perturbed(random)) for index, gait in enumerate(gaits)]
+
+
+def assert_as_under_the_runner(result, trial, conditions):
+    recorder = MemoryRecorder()
+    with SimulatedSnake(FastBody(trial.snake, conditions.terrain), conditions.wire) as device:
+        player = GaitPlayer(trial.gait, device.spec)
+        run(device, player, conditions.seconds, recorder, rate_hz=conditions.rate_hz)
+    streams = recorder.result().streams
+    window = whole_cycles(conditions.settle_s, conditions.seconds, trial.gait.period_s)
+    score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
+    assert result.score.speed_m_s == pytest.approx(score.speed_m_s, rel=0.01)
+    assert result.score.as_dict() == pytest.approx(score.as_dict(), rel=0.01, abs=0.1)
+    power = streams["power"]
+    scored = power["electrical_w"][(power.times > window[0] + 1e-9) & (power.times < window[1] + 1e-9)]
+    assert result.peak_power_w == pytest.approx(np.convolve(scored, np.ones(5) / 5, "valid").max(), rel=0.01)
+
+
+def test_each_lane_has_its_own_trims_skin_and_servo():
+    trials = [Trial(SIDEWINDING, snake) for snake in SNAKES]
+    results = FastEvaluator(FLAT)(trials)
+    for result, trial in zip(results, trials, strict=True):
+        assert_as_under_the_runner(result, trial, FLAT)
+    for other in results[1:]:
+        assert other.score.as_dict() != pytest.approx(results[0].score.as_dict(), rel=0.03, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("gait", "snake", "conditions"),
+    [
+        (SIDEWINDING, Snake(), Conditions(load_terrain("slope"), Wire(Snake()), seconds=4)),
+        (SIDEWINDING, Snake(), Conditions(Terrain(), Wire(Snake()), rate_hz=7, seconds=5, settle_s=2.51)),
+        (SIDEWINDING, Snake(), Conditions(Terrain(), Wire(Snake(), baud=2400), seconds=4, settle_s=0)),
+        (SIDEWINDING, Snake(links=4), Conditions(Terrain(), Wire(Snake(links=4)), seconds=4)),
+        (load_gait("lateral_rolling").model_copy(update={"period_s": 1.37}), Snake(), FLAT),
+    ],
+    ids=["slope", "slow-rate", "slow-wire", "short", "rolling"],
+)
+def test_a_trial_scores_as_it_does_under_the_runner(gait, snake, conditions):
+    trial = Trial(gait, snake)
+    assert_as_under_the_runner(*FastEvaluator(conditions)([trial]), trial, conditions)
+
+
+def test_results_do_not_depend_on_the_batch_its_order_or_the_threads():
+    trials = random_trials(70)
+    alone = [FastEvaluator(FLAT, workers=1)([trial])[0] for trial in trials]
+    assert len({result.score.speed_m_s for result in alone}) == len(trials)
+    for workers in 1, 3:
+        assert FastEvaluator(FLAT, workers)(trials) == alone
+    assert FastEvaluator(FLAT, workers=2)(trials[::-3]) == alone[::-3]
+
+
+class Broken(WaveGait):
+    def angles(self, phases):
+        return np.where(phases > 9, np.nan, 0.0)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        Trial(SIDEWINDING, Snake(servo=Servo(max_torque_n_m=1e6, gain_n_m_rad=1e12))),
+        Trial(SIDEWINDING, Snake(servo=Servo(idle_power_w=1e300))),
+        Trial(
+            SIDEWINDING,
+            Snake(trim_errors_deg=(1,) * 20).model_copy(update={"trim_errors_deg": (np.nan,) * 20}),
+        ),
+        Trial(Broken(period_s=2), Snake()),
+    ],
+    ids=["unstable", "overflowing", "nan-trims", "nan-gait"],
+)
+def test_a_diverged_lane_fails_alone(bad):
+    evaluate = FastEvaluator(Conditions(Terrain(), Wire(Snake()), seconds=4))
+    good = [Trial(SIDEWINDING, snake) for snake in SNAKES[:4]]
+    first, *rest = evaluate(good)
+    assert not any(result.failed for result in (first, *rest))
+    assert evaluate([good[0], bad, *good[1:]]) == [first, TrialResult(failed=True), *rest]
+
+
+def test_a_coil_that_passes_through_itself_is_reported():
+    coils = [WaveGait(period_s=1, yaw=PlaneWave(offset_deg=offset)) for offset in (25, 45)]
+    open_arc, closed = FastEvaluator(FLAT)([Trial(coil, Snake()) for coil in coils])
+    assert open_arc.overlap_m == 0
+    assert closed.overlap_m == pytest.approx(2 * Snake().radius_m, rel=0.05)
+
+
+def test_a_snake_that_lies_still_idles_and_goes_nowhere():
+    (result,) = FastEvaluator(FLAT)([Trial(WaveGait(period_s=1), Snake())])
+    assert result.score.speed_m_s == 0
+    assert result.score.specific_resistance_electrical == np.inf
+    assert (result.score.power_electrical_w, result.peak_power_w) == pytest.approx((1.15, 1.15), rel=1e-3)
+
+
+def test_no_trials_give_no_results():
+    assert FastEvaluator(FLAT)([]) == []
+
+
+@pytest.mark.parametrize(
+    ("trial", "message"),
+    [
+        (Trial(SIDEWINDING, Snake(links=3)), "wire has 20 servos.*6 joints"),
+        (Trial(WaveGait(period_s=4), Snake()), "too short to score"),
+        (Trial(WaveGait(period_s=1, yaw=PlaneWave(offset_deg=(1, 2))), Snake()), "has 2 values"),
+    ],
+)
+def test_a_trial_that_cannot_run_is_refused(trial, message):
+    with pytest.raises(InputError, match=message):
+        FastEvaluator(FLAT)([trial])
+
+
+def test_workers_must_be_positive():
+    with pytest.raises(InputError, match="1 or more"):
+        FastEvaluator(FLAT, workers=0)

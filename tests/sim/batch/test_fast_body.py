@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+
+from device_contract import SimulatorContract
+from undula.controllers.gaits.library import load_gait
+from undula.controllers.gaits.player import GaitPlayer
+from undula.descriptions.servo import Servo
+from undula.descriptions.snake import Skin, Snake
+from undula.descriptions.terrain import Terrain, load_terrain
+from undula.errors import Fault
+from undula.metrics import score_streams, whole_cycles
+from undula.runner import run
+from undula.runs.record import MemoryRecorder
+from undula.sim.snake.batch.body import FastBody
+from undula.sim.snake.body import SimulatedSnake
+from undula.sim.snake.mujoco_body import MujocoBody
+from undula.wire import Wire
+
+
+class TestFastSnake(SimulatorContract):
+    @pytest.fixture
+    def device(self):
+        return SimulatedSnake(FastBody(Snake(), Terrain()), Wire(Snake()))
+
+
+def play(simulator, gait, snake=Snake(), terrain=Terrain(), seconds=6, **options):
+    recorder = MemoryRecorder()
+    with SimulatedSnake(simulator(snake, terrain, **options), Wire(snake)) as device:
+        run(device, GaitPlayer(gait, device.spec), seconds, recorder)
+    return recorder.result().streams
+
+
+def score(simulator, gait, snake=Snake(), terrain=Terrain(), **options):
+    streams = play(simulator, gait, snake, terrain, **options)
+    return score_streams(streams, whole_cycles(2, 6, gait.period_s), snake.mass_kg, climbing=terrain.climbing)
+
+
+@pytest.mark.parametrize(
+    ("name", "snake", "terrain"),
+    [
+        ("sidewinding", Snake(), "flat"),
+        ("rectilinear", Snake(), "flat"),
+        ("lateral_rolling", Snake(), "flat"),
+        ("lateral_undulation", Snake(), "flat"),
+        ("sidewinding", Snake(), "slope"),
+        ("lateral_undulation", Snake(skin=Skin(friction=0.05, friction_across=0.5)), "flat"),
+        ("sidewinding", Snake(links=7, link_length_m=0.15, radius_m=0.025, mass_kg=0.8), "flat"),
+        ("sidewinding", Snake(servo=Servo(delay_s=0.04, dead_band_rad=0.02, dry_friction_n_m=0.05)), "flat"),
+    ],
+)
+def test_a_named_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
+    ours, theirs = (
+        score(simulator, load_gait(name), snake, load_terrain(terrain))
+        for simulator in (FastBody, MujocoBody)
+    )
+    assert ours.speed_m_s == pytest.approx(theirs.speed_m_s, rel=0.06)
+    assert ours.power_electrical_w == pytest.approx(theirs.power_electrical_w, rel=0.05)
+    assert ours.power_mechanical_w == pytest.approx(theirs.power_mechanical_w, rel=0.1)
+    assert ours.heading_deg == pytest.approx(theirs.heading_deg, abs=5)
+    assert ours.turn_rate_deg_s == pytest.approx(theirs.turn_rate_deg_s, abs=2)
+    assert ours.roll_turns == pytest.approx(theirs.roll_turns, abs=0.05)
+
+
+def test_a_score_does_not_depend_on_the_starting_heading():
+    gait, snake = load_gait("sidewinding"), Snake(skin=Skin(friction=0.2, friction_across=0.4))
+    ahead, *others = (score(FastBody, gait, snake, heading=heading) for heading in (0, 0.6, -2.5))
+    for other in others:
+        assert other.as_dict() == pytest.approx(ahead.as_dict(), rel=0.01, abs=0.01)
+
+
+@pytest.mark.parametrize("links", [1, 3, 25, 100])
+def test_a_snake_may_have_any_number_of_links(links):
+    gait = load_gait("sidewinding").model_copy(update={"period_s": 20.0})  # a long snake's wire is slow
+    streams = play(FastBody, gait, Snake(links=links), seconds=3)
+    assert np.abs(streams["joints"].values[-1] - streams["sent"].values[-2]).max() < 0.2
+    assert np.abs(streams["joints"].values[:, -1]).max() > 0.1
+    assert 0.032 < streams["position"]["z_m"].min() <= streams["position"]["z_m"].max() < 0.1
+
+
+def test_its_state_and_first_samples_are_laid_out_as_mujocos():
+    terrain = load_terrain("slope")
+    ours, theirs = (simulator(Snake(), terrain, heading=0.7) for simulator in (FastBody, MujocoBody))
+    assert np.abs(ours.state()) == pytest.approx(np.abs(theirs.state()), abs=1e-6)
+    for our, their in zip(ours.advance(0.02), theirs.advance(0.02), strict=True):
+        assert our[:2] == pytest.approx(their[:2])
+        assert our.values == pytest.approx(their.values, abs=0.01)
+
+
+def test_a_divergence_is_a_fault():
+    body = FastBody(Snake(), Terrain())
+    body.pack.bodies["coasting"][3] = 1e6
+    with pytest.raises(Fault, match="diverged"):
+        body.advance(0.5)
