@@ -21,6 +21,7 @@ POWER = SensorChannel("power", ("mechanical_w", "electrical_w"))
 """A meter that measures only one of these has only that column."""
 
 MAX_GAP_S = 0.5
+_BLINK_S = 0.1  # a gap that is as good as none
 _NO_DISTANCE_M = 1e-6  # less is rounding error, and has no direction
 
 
@@ -82,14 +83,18 @@ def score_motion(
     attitude: Stream | None = None,
     *,
     climbing: bool = False,
+    period_s: float | None = None,
 ) -> Score:
     """Score the motion between two times. Figures that the given streams cannot supply are None.
 
-    Distance is horizontal unless `climbing`. Means are weighted by time, so sampling may be uneven.
+    Distance is horizontal unless `climbing`. Means are weighted by time, so sampling may be uneven. Given
+    the gait's period, a marker may also turn out of sight once a cycle, as it does on a snake that rolls.
     """
     duration = window[1] - window[0]
     travel = turn = roll = facing = mechanical = electrical = None
-    if position is not None:
+    if position is not None and period_s is not None:
+        travel = _travel_between_sightings(position, window, period_s)
+    if position is not None and travel is None:
         travel = np.array([_Signal(position, axis, window).change() for axis in POSITION.columns])
     if attitude is not None:
         facing_signal = _Signal(attitude, "facing_rad", window, is_angle=True)
@@ -104,11 +109,16 @@ def score_motion(
 
 
 def score_streams(
-    streams: Mapping[str, Stream], window: tuple[float, float], mass: float, *, climbing: bool = False
+    streams: Mapping[str, Stream],
+    window: tuple[float, float],
+    mass: float,
+    *,
+    climbing: bool = False,
+    period_s: float | None = None,
 ) -> Score:
     """Score a run from whichever of the position, power and attitude streams it has."""
     position, power, attitude = (streams.get(sensor.name) for sensor in (POSITION, POWER, ATTITUDE))
-    return score_motion(window, mass, position, power, attitude, climbing=climbing)
+    return score_motion(window, mass, position, power, attitude, climbing=climbing, period_s=period_s)
 
 
 def median_score(scores: Sequence[Score]) -> Score:
@@ -159,6 +169,34 @@ def score_totals(
         specific_resistance_mechanical=resistances[0],
         specific_resistance_electrical=resistances[1],
     )
+
+
+def _travel_between_sightings(
+    position: Stream, window: tuple[float, float], period_s: float
+) -> Floats | None:
+    """Return the window's displacement if the marker hides about once a cycle, and else None.
+
+    It is measured between sightings whole cycles apart, which need not be the window's own ends.
+    """
+    start, end = window
+    points = np.column_stack([position[axis] for axis in POSITION.columns])
+    seen = np.isfinite(points).all(axis=1)
+    if seen.all():
+        return None
+    times, points = position.times[seen], points[seen]
+    gaps = np.diff([start, *times[(times > start) & (times < end)], end])
+    cycles = round((end - start) / period_s)
+    if gaps.max() >= period_s or np.sum(gaps > max(_BLINK_S, gaps.max() / 3)) < max(cycles - 1, 1):
+        return None
+    span = max(cycles - 1, 1) * period_s
+    firsts = np.flatnonzero((times >= end - span - period_s) & (times + span <= min(end, times[-1])))
+    after = np.searchsorted(times, times[firsts] + span)
+    firsts = firsts[times[after] - times[after - 1] <= _BLINK_S]
+    if not firsts.size:
+        return None
+    lasts = np.column_stack([np.interp(times[firsts] + span, times, axis) for axis in points.T])
+    travel: Floats = (lasts - points[firsts]).mean(axis=0) * (end - start) / span
+    return travel
 
 
 class _Signal:

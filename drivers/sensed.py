@@ -1,5 +1,6 @@
 """One actuator and any number of sensors, as one device."""
 
+import math
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,6 +12,7 @@ from undula.drivers.sensors.sensor import Sensor
 from undula.errors import InputError
 
 _FIRST_SAMPLE_S = 6.0  # opening its port resets an Arduino, and a webcam is slow to start
+_LAST_SAMPLE_S = 0.3
 _POLL_S = 0.01
 
 
@@ -63,18 +65,29 @@ class SensedDevice(Device):
 
     def _stop(self) -> None:
         self.actuator.stop()
+        self._await_last_samples()
 
     def release(self) -> bool:
         self._enabled = False  # the actuator decides whether to stop first
         return self._connected and self._release()
 
     def _release(self) -> bool:
-        return self.actuator.release()
+        released = self.actuator.release()
+        self._await_last_samples()
+        return released
+
+    def _await_last_samples(self) -> None:
+        """Give what was measured before the stop a moment to arrive."""
+        stopped = self.clock.now()
+        while self.clock.now() < stopped + _LAST_SAMPLE_S and any(
+            sensor.failure is None and sensor.latest_s < stopped for sensor in self.sensors
+        ):
+            self.clock.sleep_until(self.clock.now() + _POLL_S)
 
     def _await_first_samples(self) -> None:
         deadline = self.clock.now() + self._first_sample_s
         for sensor in self.sensors:
-            while not sensor.has_samples:
+            while sensor.latest_s == -math.inf:
                 name = sensor.channels[0].name
                 if sensor.failure is not None:
                     raise InputError(f"The {name} sensor failed before anything moved: {sensor.failure}")

@@ -6,8 +6,9 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
-from undula.descriptions.arm import Arm, MarkerTracking, load_arm
+from undula.descriptions.arm import Arm, load_arm
 from undula.descriptions.files import Description, Stored
+from undula.descriptions.tracking import MarkerTracking
 from undula.device import Device
 from undula.errors import InputError, suggestion
 

@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from undula.app.cli.options import UNCHANGED, RigOptions
 from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table
 from undula.errors import Interrupted
+
+if TYPE_CHECKING:
+    from undula.app.rigs.sensors import Lines
 
 
 def ports(*, json: JsonFlag = False) -> None:
@@ -44,15 +47,18 @@ def emulate(
     from undula.app.snake import emulating
     from undula.descriptions.terrain import Terrain
 
-    rig = options.load_rig(on)
+    rig = options.load_rig(on).emulated()
 
-    def announce(paths: list[str]) -> None:
+    def announce(paths: list[str], sensors: "dict[str, Lines]") -> None:
         if json:
-            print_json({"port": paths[0], "ports": paths, "baud": rig.actuator.baud})
+            described = {part: sensor.model_dump(exclude_defaults=True) for part, sensor in sensors.items()}
+            print_json({"port": paths[0], "ports": paths, "baud": rig.actuator.baud} | described)
         else:
             print(*paths, sep="\n")
         sys.stdout.flush()
         note(f"Serving {rig.robot.joints} servos at {rig.actuator.baud} baud, 8N1. Ctrl-C ends it.")
+        for part, sensor in sensors.items():
+            note(f"A {part} prints {sensor.columns} on {sensor.port}, at {sensor.baud} baud.")
 
     try:
         emulating.emulate(rig, options.load_terrain() or Terrain(), announce, note, seconds=seconds, out=out)

@@ -28,13 +28,15 @@ class RigOptions:
     robot: Annotated[Path | None, Parameter(help="A robot file, in place of the rig's snake.")] = None
     servo: Annotated[Path | None, Parameter(help="A servo file, as `undula calibrate` writes.")] = None
     terrain: Annotated[str | None, Parameter(help="The simulated ground: flat, slope, or a file.")] = None
+    emulate: Annotated[bool, Parameter(help="Rehearse the rig on an emulated bench.")] = False
 
     def load_rig(self, on: "str | SnakeRig") -> "SnakeRig":
         from undula.app.rigs.snake import load_snake_rig
         from undula.descriptions.servo import Servo
         from undula.descriptions.snake import Snake
 
-        return (load_snake_rig(on) if isinstance(on, str) else on).overridden(
+        rig = load_snake_rig(on) if isinstance(on, str) else on
+        return (rig.emulated() if self.emulate else rig).overridden(
             port=self.port,
             baud=self.baud,
             rate_hz=self.rate,

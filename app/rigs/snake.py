@@ -1,30 +1,27 @@
 """A snake rig: a robot, and the board or simulator that moves it."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
-from undula.descriptions.files import Description, Stored, include, validate
+from undula.app.bench.settings import SnakeEmulation
+from undula.app.rigs.actuator import ActuatorKind, SnakeActuator
+from undula.app.rigs.sensors import AnySensor
+from undula.clock import Clock, MonotonicClock
+from undula.descriptions.files import Stored, include, validate
+from undula.descriptions.safety import Safety
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
 from undula.descriptions.terrain import Terrain
 from undula.device import Device
+from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError, suggestion
-from undula.wire import Baud, JointWiring, Wire
+from undula.metrics import POSITION
+from undula.wire import Wire
 
-ActuatorKind = Literal["mujoco", "fast", "emulator", "minissc"]
-
-
-class SnakeActuator(Description):
-    """What takes the commands. Every kind takes the same wiring, so changing `kind` alone simulates a rig."""
-
-    kind: ActuatorKind = "mujoco"
-    port: str | None = Field(default=None, min_length=1)
-    baud: Baud = 9600
-    engage_interval_s: float = Field(default=0.1, ge=0.01, le=10)
-    joints: tuple[JointWiring, ...] = ()
-    """From the head. By default joint j is at address j, and 0 to 254 spans ±85°."""
+RIG_NAMES = (*get_args(ActuatorKind), "emulator")
 
 
 class SnakeRig(Stored):
@@ -32,14 +29,20 @@ class SnakeRig(Stored):
 
     rate_hz: float | None = Field(default=None, ge=1)
     """Commands a second. By default, as many as the wire carries."""
+    tethered: bool | None = None
+    """Whether rolling would wring a cable. By default, real hardware is tethered."""
     robot: Snake = Snake()
     actuator: SnakeActuator = SnakeActuator()
+    sensors: tuple[AnySensor, ...] = Field(default=(), max_length=64)
+    safety: Safety = Safety()
+    emulator: SnakeEmulation | None = None
+    """With this table, an emulated bench stands in for the boards and sensors."""
 
     @classmethod
     def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
-        tables = include(tables, "robot", Snake.load, path)
-        if isinstance(tables.get("robot"), dict):
-            tables["robot"] = include(tables["robot"], "servo", Servo.load, path)
+        tables = _with_robot(tables, path)
+        if isinstance(tables.get("emulator"), dict):
+            tables["emulator"] = _with_robot(tables["emulator"], path)
         if "servo" in tables:  # short for the robot's servo
             servo = validate(Servo, include(tables, "servo", Servo.load, path)["servo"], f"{path}: servo")
             robot = validate(Snake, tables.get("robot", {}), f"{path}: robot")
@@ -60,20 +63,61 @@ class SnakeRig(Stored):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_equipment(self) -> Self:
+        for index, sensor in enumerate(self.sensors):
+            try:
+                sensor.sensor(MonotonicClock(), POSITION)
+            except InputError as error:
+                raise ValueError(f"sensors[{index}]: {error}") from error
+        if self.emulator is not None:
+            if not self.actuator.is_board:
+                raise ValueError('[emulator] needs a board to emulate. Set [actuator] kind = "minissc".')
+            if self.emulator.robot is not None and self.emulator.robot.links != self.robot.links:
+                raise ValueError(f"emulator.robot must have the rig's {self.robot.links} links.")
+            if any((fault.joint or 0) >= self.robot.joints for fault in self.emulator.faults):
+                raise ValueError(f"emulator.faults: a joint must be from 0 to {self.robot.joints - 1}.")
+        return self
+
     @property
     def is_hardware(self) -> bool:
-        return self.actuator.kind == "minissc"
+        return self.actuator.is_board and self.emulator is None
+
+    @property
+    def is_tethered(self) -> bool:
+        return self.is_hardware if self.tethered is None else self.tethered
 
     def wire(self) -> Wire:
-        return Wire(self.robot, self.actuator.baud, self.actuator.joints, self.actuator.port)
+        return self.actuator.wire(self.robot)
+
+    def simulated(self, kind: Literal["mujoco", "fast"] = "mujoco") -> Self:
+        """Return the rig's model: its robot and wiring in a simulator."""
+        return type(self)(rate_hz=self.rate_hz, robot=self.robot, actuator=self.actuator.simulated(kind))
+
+    def emulated(self) -> Self:
+        """Return the rig on an emulated bench. A simulator's wiring goes to a Mini SSC II."""
+        actuator = self.actuator if self.actuator.is_board else self.actuator.changed(kind="minissc")
+        return self.changed(actuator=actuator, emulator=self.emulator or SnakeEmulation())
+
+    def drivers(
+        self,
+        clock: Clock,
+        paths: Mapping[str | None, str] | None = None,
+        sensors: Sequence[AnySensor] | None = None,
+    ) -> SensedDevice:
+        """Return the board's driver with the sensors and limits, by default on the rig's own ports."""
+        built = [sensor.sensor(clock, POSITION) for sensor in (self.sensors if sensors is None else sensors)]
+        return SensedDevice(self.actuator.driver(self.robot, clock, paths), built, self.safety)
 
     def device(self, terrain: Terrain | None = None) -> Device:
         """Return the rig's device, not yet connected. Only a simulation uses the terrain."""
         # Each backend is imported only when used, so that driving hardware never loads a simulator.
-        if self.actuator.kind == "minissc":
-            from undula.drivers.minissc import MiniSsc
+        if self.is_hardware:
+            return self.drivers(MonotonicClock())
+        if self.emulator is not None:
+            from undula.app.bench.snake import snake_bench, true_snake
 
-            return MiniSsc(self.wire(), engage_interval_s=self.actuator.engage_interval_s)
+            return snake_bench(self, true_snake(self, terrain or Terrain()))
 
         from undula.sim.snake.body import SimulatedSnake
 
@@ -84,12 +128,7 @@ class SnakeRig(Stored):
 
         from undula.sim.snake.mujoco_body import MujocoBody
 
-        body = MujocoBody(self.robot, terrain or Terrain())
-        if self.actuator.kind == "emulator":
-            from undula.app.rigs.emulated import EmulatedRig
-
-            return EmulatedRig(body, self.wire(), self.actuator.engage_interval_s)
-        return SimulatedSnake(body, self.wire())
+        return SimulatedSnake(MujocoBody(self.robot, terrain or Terrain()), self.wire())
 
     def overridden(
         self,
@@ -102,7 +141,7 @@ class SnakeRig(Stored):
     ) -> Self:
         """Return this rig with whichever of the arguments are given in place of its own."""
         if port is not None and not self.is_hardware:
-            raise InputError(f"{self.actuator.kind} is simulated, and takes no --port. Add --on minissc.")
+            raise InputError("This rig is simulated, and takes no --port. Add --on minissc.")
         if port is not None and self.actuator.port not in self.wire().ports:
             raise InputError("Every joint of this rig names its own port. Change those, and drop --port.")
         snake = robot or self.robot
@@ -112,14 +151,23 @@ class SnakeRig(Stored):
             "robot": snake if servo is None else snake.changed(servo=servo),
             "actuator": dict(self.actuator) | wiring,
         }
-        return validate(type(self), changed, "the rig, with the options given")
+        return validate(type(self), dict(self) | changed, "the rig, with the options given")
 
 
 def load_snake_rig(name_or_path: str | Path) -> SnakeRig:
     """Return a rig by its name, or from its file."""
-    name, kinds = str(name_or_path).lower(), get_args(ActuatorKind)
-    if name in kinds:
+    name = str(name_or_path).lower()
+    if name == "emulator":
+        return SnakeRig().emulated()
+    if name in RIG_NAMES:
         return validate(SnakeRig, {"actuator": {"kind": name}}, name)
     if not Path(name_or_path).exists():
-        raise InputError(f"No rig or rig file is named '{name_or_path}'. {suggestion(name, kinds)}")
+        raise InputError(f"No rig or rig file is named '{name_or_path}'. {suggestion(name, RIG_NAMES)}")
     return SnakeRig.load(name_or_path)
+
+
+def _with_robot(tables: dict[str, Any], path: Path) -> dict[str, Any]:
+    tables = include(tables, "robot", Snake.load, path)
+    if isinstance(tables.get("robot"), dict):
+        tables["robot"] = include(tables["robot"], "servo", Servo.load, path)
+    return tables

@@ -1,10 +1,13 @@
 """Serve the emulated snake to another program."""
 
 import math
+import queue
 from collections.abc import Callable
 from pathlib import Path
 
-from undula.app.rigs.emulated import EmulatedSnake
+from undula.app.bench.boards import EmulatedBoards
+from undula.app.bench.snake import SnakeWorld, true_snake
+from undula.app.rigs.sensors import Lines
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.playing import RunSetup
 from undula.clock import MonotonicClock
@@ -14,7 +17,6 @@ from undula.metrics import POSITION
 from undula.runner import check_seconds
 from undula.runs.folder import FolderRecorder
 from undula.runs.record import Outcome
-from undula.sim.snake.mujoco_body import MujocoBody
 
 _POLL_S = 0.1
 
@@ -22,35 +24,40 @@ _POLL_S = 0.1
 def emulate(
     rig: SnakeRig,
     terrain: Terrain,
-    on_ready: Callable[[list[str]], None],
+    on_ready: Callable[[list[str], dict[str, Lines]], None],
     on_status: Callable[[str], None],
     *,
     seconds: float | None = None,
     out: Path | None = None,
 ) -> None:
-    """Serve a rig's boards until the time is up or an exception, recording the snake's motion in `out`.
+    """Serve a rig's boards until the time is up or an exception, recording the snake's true motion in `out`.
 
-    `on_ready` gets the ports to open. `on_status` gets a line about once a second while bytes arrive.
+    `on_ready` gets the boards' ports, and the tracker and meter. `on_status` gets a line about once a second
+    while bytes arrive.
     """
     if seconds is not None:
         check_seconds(seconds)
-    body = MujocoBody(rig.robot, terrain)
+    body, clock = true_snake(rig, terrain), MonotonicClock()
+    truth: queue.SimpleQueue[Sample] = queue.SimpleQueue()
+    world = SnakeWorld(rig, body, clock, truth.put)
     setup = RunSetup(rig=rig, terrain=terrain, settle_s=0).model_dump(mode="json")
     recorder = None if out is None else FolderRecorder(out, setup)
     if recorder is not None:
         recorder.open({sensor.name: sensor.columns for sensor in body.sensors})
-    clock = MonotonicClock()
     failure: BaseException | None = None
     try:
-        with EmulatedSnake(body, rig.wire(), clock) as snake:
-            on_ready(list(snake.paths.values()))
-            status = _Status(snake, on_status)
-            while clock.now() < (seconds or math.inf):
+        with world:
+            end = clock.now() + (seconds or math.inf)
+            status = _Status(world.boards, on_status)
+            on_ready(list(world.boards.paths.values()), world.cables.sensors())
+            world.schedule_faults()
+            while clock.now() < end:
                 clock.sleep_until(clock.now() + _POLL_S)
-                samples = snake.physics.read()
+                samples = [truth.get() for _ in range(truth.qsize())]
                 status.update(samples)
                 if recorder is not None:
                     recorder.add(samples)
+                world.raise_if_failed()
     except BaseException as error:
         failure = error
         raise
@@ -60,8 +67,8 @@ def emulate(
 
 
 class _Status:
-    def __init__(self, snake: EmulatedSnake, show: Callable[[str], None]) -> None:
-        self._snake = snake
+    def __init__(self, boards: EmulatedBoards, show: Callable[[str], None]) -> None:
+        self._boards = boards
         self._show = show
         self._shown_at = 0.0
         self._shown = self._traffic()
@@ -73,8 +80,8 @@ class _Status:
                 self._show(f"{time:.0f} s: at ({values[0]:+.3f}, {values[1]:+.3f}) m; {self._shown}")
 
     def _traffic(self) -> str:
-        boards = self._snake.boards.values()
-        garbled = sum(line.garbled_bytes for line in self._snake.lines.values())
+        boards = self._boards.boards.values()
+        garbled = sum(line.garbled_bytes for line in self._boards.lines.values())
         return (
             f"{sum(board.commands for board in boards)} commands, "
             f"{sum(board.junk_bytes for board in boards)} junk bytes"

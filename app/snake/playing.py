@@ -103,7 +103,8 @@ def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float |
     if end is None or recorded.outcome.status != "completed":
         end = min(stream.times.max(initial=0.0) for stream in measured)
     window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
-    return score_streams(streams, window, setup.rig.robot.mass_kg, climbing=setup.terrain.climbing)
+    mass, climbing = setup.rig.robot.mass_kg, setup.terrain.climbing
+    return score_streams(streams, window, mass, climbing=climbing, period_s=period_s)
 
 
 def _say_where_things_stand(error: BaseException, rig: SnakeRig, out: Path | None) -> None:

@@ -204,20 +204,6 @@ class Arm(Stored):
         return values
 
 
-class MarkerTracking(Description):
-    """How a simulated tracker sees the markers. By default it is perfect."""
-
-    rate_hz: float = Field(default=100.0, ge=1, le=2000)
-    noise_m: float = Field(default=0.0, ge=0, le=1)
-    """The standard deviation on each axis."""
-    delay_s: float = Field(default=0.0, ge=0, le=10)
-    """How long after its timestamp a sample can be read."""
-    dropout_share: float = Field(default=0.0, ge=0, le=1)
-    """The share of frames in which a marker is hidden."""
-    dropout_s: float = Field(default=0.0, ge=0, le=60)
-    """About how long a marker stays hidden. With 0, frames are lost one by one."""
-
-
 def load_arm(name_or_path: str | Path, folder: Path = Path()) -> Arm:
     """Return a preset by its name, or an arm from its file, whose path may be relative to `folder`."""
     name = _preset_key(name_or_path)

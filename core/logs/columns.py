@@ -18,6 +18,7 @@ DIMENSIONS: dict[str, Dimension] = {
     "voltage": "voltage",
     "current": "current",
     "power": "power",
+    "force": "force",
     "powered": "count",
 }
 """The roles that a column can have. `powered` is 1 while the servo's torque is on, and 0 while it is off."""

@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple, TypeAlias
 
-Dimension: TypeAlias = Literal["time", "angle", "length", "voltage", "current", "power", "count"]
+Dimension: TypeAlias = Literal["time", "angle", "length", "voltage", "current", "power", "force", "count"]
 
 
 class Unit(NamedTuple):
@@ -36,6 +36,10 @@ _SPELLINGS = {
     Unit("current", 1e-6): "uA \u03bca",
     Unit("power", 1.0): "W watt watts",
     Unit("power", 1e-3): "mW milliwatts",
+    Unit("force", 1.0): "N newton newtons",
+    Unit("force", 1e-3): "mN",
+    Unit("force", 9.80665e-3): "gf",
+    Unit("force", 9.80665): "kgf",
     Unit("count", 1.0): "count counts tick ticks raw adc px pixel pixels",
 }
 _UNITS = {name.casefold(): unit for unit, names in _SPELLINGS.items() for name in names.split()}

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import queue
+import random
 import select
 import sys
 import threading
@@ -21,22 +22,43 @@ _BUFFER_BYTES = 256  # as in a USB adapter; a sender that gets further ahead fil
 _POLL_S = 0.02
 
 
+class Junk:
+    """Noise on a line: the chance `share` of a stray byte before each real one."""
+
+    def __init__(self, share: float = 0.0, seed: object = 0) -> None:
+        self._share = share
+        self._random = random.Random(str(seed))
+
+    def added_to(self, data: bytes) -> bytes:
+        if not self._share:
+            return data
+        strays = (self._random.randbytes(self._random.random() < self._share) for _ in data)
+        return b"".join(stray + bytes([byte]) for stray, byte in zip(strays, data, strict=True))
+
+
 class EmulatedLine:
     """A port at `path` that any program can open. `receive` gets each byte and the time its last bit lands.
 
     `receive` runs on this line's thread, and may run ahead of that time.
     """
 
-    def __init__(self, baud: int, clock: Clock, receive: Callable[[int, float], None] | None = None) -> None:
+    def __init__(
+        self,
+        baud: int,
+        clock: Clock,
+        receive: Callable[[int, float], None] | None = None,
+        junk: Junk | None = None,
+    ) -> None:
         if sys.platform == "win32":
             raise InputError("The emulator needs a pseudo-terminal, which Windows lacks. Use WSL, or MuJoCo.")
-        self.path = ""
+        self.path = "an emulated port"
         self.garbled_bytes = 0
         """How many bytes were lost because the sender had set another baud rate."""
         self._byte_time = BITS_PER_BYTE / baud
         self._speed_code: int | None = getattr(termios, f"B{baud}", None)  # not every rate has one
         self._clock = clock
         self._receive = receive
+        self._junk = junk or Junk()
         self._outgoing: queue.SimpleQueue[tuple[bytes, float]] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._unplugging = threading.Lock()
@@ -89,7 +111,7 @@ class EmulatedLine:
             if self._speed_code not in (None, termios.tcgetattr(self._far)[tty.OSPEED]):
                 self.garbled_bytes += len(data)
             elif self._receive is not None:
-                for byte in data:
+                for byte in self._junk.added_to(data):
                     landed += self._byte_time
                     self._receive(byte, landed)
 
@@ -100,4 +122,4 @@ class EmulatedLine:
                 data, time = self._outgoing.get(timeout=_POLL_S)
                 landed = max(landed, time) + len(data) * self._byte_time
                 if not self._closing.wait(max(0.0, landed - self._clock.now())):
-                    os.write(self._near, data)
+                    os.write(self._near, self._junk.added_to(data))

@@ -12,11 +12,9 @@ from numpy.typing import ArrayLike
 
 from undula.clock import Clock
 from undula.device import Sample, SensorChannel
+from undula.drivers.sensors.timebase import Timebase
 
 _JOIN_S = 0.3  # a sensor that has hung must not hold up the end of a run
-_MAX_DRIFT = 0.005  # of a sensor's clock from ours: an Arduino's ceramic resonator is good to 0.5%
-_RESTART_S = 1.0
-_LEAST_STEP_S = 2e-6  # what a run's log can still tell apart
 
 
 class Reading(NamedTuple):
@@ -38,13 +36,15 @@ class Sensor(ABC):
         self.clock = clock
         self.failure: Exception | None = None
         """What ended the thread, if anything did."""
+        self.latest_s = -math.inf
+        """The time of the newest sample."""
         self._delay_s = delay_s
         self._samples: queue.SimpleQueue[tuple[Sample, Sample]] = queue.SimpleQueue()
         self._closing = threading.Event()
 
     def __enter__(self) -> Self:
         self._open()
-        self.failure, self._closing = None, threading.Event()
+        self.failure, self.latest_s, self._closing = None, -math.inf, threading.Event()
         self._thread = threading.Thread(
             target=self._collect, args=(self._closing,), name=f"undula-{self.channels[0].name}", daemon=True
         )
@@ -56,8 +56,9 @@ class Sensor(ABC):
         self._thread.join(_JOIN_S)
 
     @property
-    def has_samples(self) -> bool:
-        return not self._samples.empty()
+    def is_running(self) -> bool:
+        """Whether its thread lives, which after the context has ended means that it has hung."""
+        return self._thread.is_alive()
 
     def read(self) -> list[Sample]:
         """Return every sample since the last call, without waiting."""
@@ -79,7 +80,7 @@ class Sensor(ABC):
 
     def _collect(self, closing: threading.Event) -> None:
         measured, arrivals = (channel.name for channel in self.channels)
-        timebase = _Timebase(self._delay_s)
+        timebase = Timebase(self._delay_s)
         try:
             try:
                 while not closing.is_set():
@@ -88,28 +89,8 @@ class Sensor(ABC):
                         time = timebase.place(source_time, arrival)
                         sample = Sample(measured, time, np.array(values, dtype=np.float64))
                         self._samples.put((sample, Sample(arrivals, time, np.array([arrival - time]))))
+                        self.latest_s = time
             finally:
                 self._close()
         except Exception as error:  # handed to the control thread, which stops the robot
             self.failure = error
-
-
-class _Timebase:
-    """Puts a sensor's own times on our clock. Arrivals vary in lateness, so the least late one counts."""
-
-    def __init__(self, delay_s: float) -> None:
-        self._delay_s = delay_s
-        self._offset = math.inf
-        self._last_source = self._last = -math.inf
-
-    def place(self, source: float | None, arrival: float) -> float:
-        time = arrival
-        if source is not None:
-            step = source - self._last_source
-            if step < -_RESTART_S or step == math.inf:  # the sensor has started, or started again
-                self._offset = arrival - source
-            else:
-                self._offset = min(self._offset + _MAX_DRIFT * max(step, 0.0), arrival - source)
-            self._last_source, time = source, source + self._offset
-        self._last = max(time - self._delay_s, self._last + _LEAST_STEP_S)
-        return self._last

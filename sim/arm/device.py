@@ -7,11 +7,13 @@ import numpy as np
 
 from undula.arrays import Floats
 from undula.clock import VirtualClock
-from undula.descriptions.arm import MARKERS, Arm, MarkerTracking
+from undula.descriptions.arm import MARKERS, Arm
+from undula.descriptions.tracking import MarkerTracking
 from undula.device import Device, DeviceSpec, Sample
 from undula.sim.arm.model import ArmModel, ArmState
 from undula.sim.arm.motion import TOLERANCE_M, Motion
 from undula.sim.arm.statics import equilibrium
+from undula.sim.tracker import Tracker
 
 _PERIOD_S = 0.01
 _ROUNDING_S = 1e-9
@@ -44,7 +46,7 @@ class SimulatedArm(Device):
         self.stop()
         self._motion = Motion(self.model, self._start, self._tolerance)
         self._motion_start = self.clock.now()
-        self._tracker = _Tracker(self._tracking, len(self.model.arm.marker_names), seed)
+        self._tracker = Tracker(self._tracking, len(self.model.arm.marker_names), seed)
         self._frames = 0
         self._samples: deque[Sample] = deque()
         self._tensions = np.zeros_like(self._pretension)  # as of the motion's time
@@ -128,23 +130,3 @@ class SimulatedArm(Device):
     def _hold_until(self, end: float) -> None:
         if end > self._motion.time + _ROUNDING_S:
             self._motion.hold(self._tensions, end)
-
-
-class _Tracker:
-    """Adds noise to markers, and hides each for spells of random length."""
-
-    def __init__(self, tracking: MarkerTracking, markers: int, seed: int | None) -> None:
-        self._tracking = tracking
-        self._random = np.random.default_rng(seed)
-        self._hidden = self._random.random(markers) < tracking.dropout_share
-        # Drawing a marker's state anew in this share of frames gives spells of the wanted mean length.
-        self._redrawn = 1 / max(1.0, tracking.dropout_s * tracking.rate_hz * (1 - tracking.dropout_share))
-
-    def see(self, positions: Floats) -> Floats:
-        if self._tracking.noise_m:
-            positions += self._random.normal(0, self._tracking.noise_m, positions.shape)
-        if self._tracking.dropout_share:
-            redraw, draw = self._random.random((2, len(positions)))
-            self._hidden = np.where(redraw < self._redrawn, draw < self._tracking.dropout_share, self._hidden)
-            positions[self._hidden] = np.nan
-        return positions

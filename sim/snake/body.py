@@ -11,6 +11,8 @@ from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.wire import Wire
 
 JOINTS = "joints"
+MARKER = SensorChannel("marker", POSITION.columns)
+"""A point on the middle of the snake's back. It is NaN while it faces down."""
 
 
 def snake_sensors(joints: int) -> tuple[SensorChannel, ...]:

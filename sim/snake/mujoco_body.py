@@ -14,7 +14,7 @@ from undula.descriptions.terrain import Terrain
 from undula.device import Sample
 from undula.errors import Fault, InputError
 from undula.metrics import ATTITUDE, POSITION, POWER
-from undula.sim.snake.body import JOINTS, attitude, snake_sensors
+from undula.sim.snake.body import JOINTS, MARKER, attitude, snake_sensors
 from undula.sim.snake.mujoco_model import snake_spec
 
 DEFAULT_STEP_S = 1 / 640
@@ -22,6 +22,7 @@ DEFAULT_STEP_S = 1 / 640
 _SAMPLE_PERIOD_S = 1 / 80
 _MAX_PHASE_PER_STEP = 0.5  # of a servo's own oscillation, in rad; its spring is explicit, and fails at 2
 _ROOT_POSITIONS, _ROOT_SPEEDS = 7, 6
+_JAMMED_DAMPING = 1e3
 
 
 class MujocoBody:
@@ -35,8 +36,10 @@ class MujocoBody:
         step_s: float = DEFAULT_STEP_S,
         heading: float = 0.0,
         self_collision: bool = True,
+        marker: bool = False,
     ) -> None:
-        self.sensors = snake_sensors(snake.joints)
+        self.sensors = snake_sensors(snake.joints) + ((MARKER,) if marker else ())
+        self._has_marker = marker
         self._snake = snake
         self._step_s = _stable_step(step_s, snake)
         try:
@@ -73,6 +76,10 @@ class MujocoBody:
 
     def set_target(self, time: float, joint: int, angle: float) -> None:
         heapq.heappush(self._arriving, (time + self._snake.servo.delay_s, next(self._order), joint, angle))
+
+    def jam(self, joint: int) -> None:
+        """Lock a joint where it is, so that its servo stalls."""
+        self.model.dof_damping[_ROOT_SPEEDS + joint] = _JAMMED_DAMPING
 
     def state(self) -> Floats:
         return np.concatenate([self.data.qpos, self.data.qvel])
@@ -128,12 +135,17 @@ class MujocoBody:
     def _sample(self, powers: Floats) -> list[Sample]:
         mujoco.mj_kinematics(self.model, self.data)  # a step leaves the poses from before it
         time, centres = self._steps * self._step_s, self.data.xipos[1:]
-        return [
+        samples = [
             Sample(POSITION.name, time, self.model.body_mass[1:] @ centres / self._snake.mass_kg),
             Sample(ATTITUDE.name, time, np.array(attitude(centres, self.data.xmat[1:, 6:]))),
             Sample(POWER.name, time, powers),
             Sample(JOINTS, time, self._angles.copy()),
         ]
+        if self._has_marker:
+            back = self.data.xmat[1 + self._snake.links, 2::3]
+            marker = centres[self._snake.links] + self._snake.radius_m * back
+            samples.append(Sample(MARKER.name, time, np.where(back[2] > 0, marker, np.nan)))
+        return samples
 
     def _check_stable(self) -> None:
         if not np.abs(self.data.qvel).max() < 1e4:

@@ -129,5 +129,5 @@ def test_the_demo_learns_plays_over_serial_and_draws(undula, monkeypatch):
     assert list(shown["scores"]) == ["learned, simulated", "learned, over serial", "sidewinding"]
     assert all(score["speed_m_s"] > 0.02 for score in shown["scores"].values())
     manifest = json.loads(Path("demo/serial/manifest.json").read_text())
-    assert manifest["configuration"]["rig"]["actuator"]["kind"] == "emulator"
+    assert manifest["configuration"]["rig"]["emulator"] is not None
     assert imread(shown["picture"]).std() > 0.05

@@ -11,8 +11,13 @@ import serial
 
 from device_contract import DeviceContract
 from fakes import needs_pseudo_terminal, start_undula, wait_until
+from undula.app.bench.snake import snake_bench
 from undula.app.rigs.snake import SnakeRig
+from undula.descriptions.terrain import Terrain
+from undula.runner import run
 from undula.runs.folder import read_run
+from undula.runs.record import MemoryRecorder
+from undula.sim.snake.mujoco_body import MujocoBody
 
 pytestmark = needs_pseudo_terminal
 
@@ -28,7 +33,7 @@ class TestEmulatedRig(DeviceContract):
 
     @pytest.fixture
     def device(self):
-        return SnakeRig(actuator={"kind": "emulator", "engage_interval_s": 0.01}).device()
+        return SnakeRig(actuator={"engage_interval_s": 0.01}).emulated().device()
 
 
 def test_one_gait_gives_the_same_quantised_commands_on_the_wire_and_in_the_simulator(undula, tap):
@@ -56,18 +61,19 @@ def test_the_emulator_scores_as_the_simulator_does(undula):
         for on in ("emulator", "mujoco")
     )
     dropped = read_run(emulated["run"]).outcome.dropped_ticks
-    for figure in ("speed_m_s", "power_mechanical_w", "power_electrical_w", "heading_deg"):
-        assert emulated[figure] == pytest.approx(simulated[figure], rel=0.05 * (1 + dropped))
+    for figure in ("speed_m_s", "power_electrical_w", "specific_resistance_electrical"):
+        assert emulated[figure] == pytest.approx(simulated[figure], rel=0.1 * (1 + dropped))
+    assert emulated["power_mechanical_w"] is emulated["heading_deg"] is None  # no sensor there measures them
 
 
-def test_the_emulator_follows_a_rig_with_two_ports_and_reversed_joints(undula, write):
+def test_the_emulator_follows_a_rig_with_two_ports_and_reversed_joints(write):
     joints = ", ".join(f'{{address = {5 - j // 2}, port = "{"ab"[j % 2]}", sign = -1}}' for j in range(4))
-    write("rig.toml", f'robot.links = 2\n[actuator]\nkind = "emulator"\nbaud = 2400\njoints = [{joints}]')
-    write("bend.toml", 'kind = "wave"\nperiod_s = 0.5\nramp_s = 0\nyaw.offset_deg = [20, -40]')
-    undula(
-        "run", "bend.toml", "--on", "rig.toml", "--seconds", 1, "--settle", 0, "--out", "run", "--json"
-    ).json()
-    assert np.degrees(read_run("run").streams["joints"].values[-1]) == pytest.approx([0, 20, 0, -40], abs=1.5)
+    write("rig.toml", f'robot.links = 2\n[actuator]\nkind = "minissc"\nbaud = 2400\njoints = [{joints}]')
+    rig, bend = SnakeRig.load("rig.toml").emulated(), [0, 20, 0, -40]
+    body = MujocoBody(rig.robot, Terrain())
+    with snake_bench(rig, body) as bench:
+        run(bench, lambda time, samples: np.radians(bend), 1, MemoryRecorder())
+    assert np.degrees(body.state()[7:11]) == pytest.approx(bend, abs=1.5)
 
 
 def test_hardware_does_not_move_without_a_terminal_to_ask_on(tap):

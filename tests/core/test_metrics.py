@@ -77,3 +77,22 @@ def test_a_short_gap_is_bridged_and_a_long_one_refused():
 def test_the_median_heading_knows_that_it_is_an_angle():
     scores = [Score(speed_m_s=v, heading_deg=h) for v, h in [(1, 170), (2, -178), (9, -170)]]
     assert median_score(scores) == Score(speed_m_s=2, heading_deg=-178)
+
+
+def rolling_marker(hidden):
+    """A marker on a cylinder that rolls along y at 0.1 m/s, once in 2 s."""
+    times = np.arange(0, 10, 0.01)
+    points = np.column_stack([0 * times, 0.1 * times + 0.03 * np.sin(np.pi * times), np.cos(np.pi * times)])
+    points[hidden(times)] = np.nan
+    return Stream(("x_m", "y_m", "z_m"), times, points)
+
+
+@pytest.mark.parametrize("window", [(2, 10), (3, 9), (3, 5)])
+def test_a_marker_that_turns_away_each_cycle_still_gives_the_speed(window):
+    marker = rolling_marker(lambda times: np.cos(np.pi * times) < 0)
+    assert score_motion(window, 1, marker, period_s=2).speed_m_s == pytest.approx(0.1)
+
+
+def test_a_single_long_gap_is_no_turning_away():
+    with pytest.raises(InputError, match=r"no samples for 1\.5"):
+        score_motion((2, 10), 1, rolling_marker(lambda times: abs(times - 5) < 0.75), period_s=2)

@@ -92,7 +92,14 @@ def wait_until(condition, timeout_s=90):
         time.sleep(0.01)
 
 
+class _Process(subprocess.Popen):
+    def __exit__(self, error_type, *exception):
+        if error_type is not None:  # or a failed test would wait for a server that never ends
+            self.kill()
+        return super().__exit__(error_type, *exception)
+
+
 def start_undula(*arguments, **options):
     """Start the real command in a process of its own."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([UNDULA, *map(str, arguments)], text=True, **(streams | options))
+    return _Process([UNDULA, *map(str, arguments)], text=True, **(streams | options))

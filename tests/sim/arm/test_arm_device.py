@@ -3,7 +3,8 @@ import pytest
 
 from arms import TIMES, farthest
 from device_contract import SimulatorContract, wait
-from undula.descriptions.arm import Arm, MarkerTracking
+from undula.descriptions.arm import Arm
+from undula.descriptions.tracking import MarkerTracking
 from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.arm.device import SimulatedArm

@@ -1,0 +1,51 @@
+"""A rig file's `[emulator]`: the bench that stands in for its equipment, and what goes wrong there."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from undula.descriptions.files import Description
+from undula.descriptions.snake import Snake
+from undula.descriptions.tracking import MarkerTracking
+
+
+class InjectedFault(Description):
+    """Something that happens `at_s` after the robot is first engaged, and lasts."""
+
+    kind: Literal["stall", "unplug", "freeze"]
+    """A servo jams, a part's cable comes out, or a sensor stays plugged in and says nothing."""
+    at_s: float = Field(default=0.0, ge=0)
+    part: Literal["board", "tracker", "meter"] | None = None
+    joint: int | None = Field(default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _check_subject(self) -> Self:
+        if self.kind == "stall" and (self.joint is None or self.part is not None):
+            raise ValueError("a stall needs a `joint`, and no `part`.")
+        if self.kind == "unplug" and (self.part is None or self.joint is not None):
+            raise ValueError("unplug needs a `part`: board, tracker or meter.")
+        if self.kind == "freeze" and (self.part not in ("tracker", "meter") or self.joint is not None):
+            raise ValueError("freeze needs a `part`: tracker or meter.")
+        return self
+
+
+class Emulation(Description):
+    """What the snake's bench and the arm's have in common. By default nothing goes wrong."""
+
+    tracker: MarkerTracking = MarkerTracking()
+    supply_v: float = Field(default=6.0, gt=0, le=1000)
+    supply_resistance_ohm: float = Field(default=0.05, ge=0, le=1000)
+    """Of the supply and its leads. It lowers the voltage that the meter reads."""
+    meter_noise_a: float = Field(default=0.0, ge=0, le=100)
+    meter_delay_s: float = Field(default=0.0, ge=0, le=10)
+    junk_share: float = Field(default=0.0, ge=0, le=0.5)
+    """The chance of a stray byte before each byte, on every line and both ways."""
+    faults: tuple[InjectedFault, ...] = Field(default=(), max_length=1000)
+    seed: int = Field(default=0, ge=0)
+
+
+class SnakeEmulation(Emulation):
+    """The snake's bench."""
+
+    robot: Snake | None = None
+    """The robot that is really there, where that is not the rig's model of it."""

@@ -1,0 +1,84 @@
+"""The snake's bench: emulated boards, a tracker and a meter, around a snake that lives in real time."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from undula.app.bench.bench import Bench, World
+from undula.app.bench.boards import EmulatedBoards
+from undula.app.bench.instruments import Cables, EmulatedMeter, EmulatedTracker
+from undula.app.bench.settings import InjectedFault, SnakeEmulation
+from undula.app.rigs.snake import SnakeRig
+from undula.clock import Clock, MonotonicClock
+from undula.descriptions.terrain import Terrain
+from undula.device import Sample
+from undula.metrics import POWER
+from undula.sim.snake.body import MARKER, SnakeBody
+from undula.sim.snake.mujoco_body import MujocoBody
+from undula.sim.snake.real_time import RealTimeSnake
+
+_CATCH_UP_S = 3.0
+_ANGLE = "angle"
+
+
+class SnakeWorld(World):
+    """A rig's far side. It has a tracker, a meter and a potentiometer where the body has what they measure.
+
+    `on_truth` gets every sample of the simulation, on its thread.
+    """
+
+    def __init__(
+        self, rig: SnakeRig, body: SnakeBody, clock: Clock, on_truth: Callable[[Sample], None] | None = None
+    ) -> None:
+        settings = rig.emulator or SnakeEmulation()
+        super().__init__(settings.faults)
+        self.cables = Cables(settings, clock)
+        self.physics = RealTimeSnake(body, clock, self._measure)
+        self.boards = EmulatedBoards(rig.actuator, rig.robot, self.physics, self.cables)
+        self._on_truth = on_truth
+        has = {sensor.name for sensor in body.sensors}
+        self._tracker = EmulatedTracker(self.cables, 1) if MARKER.name in has else None
+        self._meter = EmulatedMeter(self.cables) if POWER.name in has else None
+        self._potentiometer = self.cables.instrument(_ANGLE, "angle:rad") if _ANGLE in has else None
+
+    def put_back(self) -> None:
+        """Lay the snake straight at its starting place, as a person would between trials."""
+        self.physics.restart()
+
+    def inject(self, fault: InjectedFault) -> None:
+        if (joint := fault.joint) is None:
+            self.cables.inject(fault)
+        else:
+            self.physics.call(lambda body: body.jam(joint) if isinstance(body, MujocoBody) else None)
+
+    def raise_if_failed(self) -> None:
+        self.physics.raise_if_failed()
+
+    def catch_up(self) -> None:
+        self.physics.catch_up(_CATCH_UP_S)
+
+    def _start(self, started: ExitStack) -> None:
+        self.cables.plug_in(started)
+        started.enter_context(self.physics)
+
+    def _measure(self, sample: Sample) -> None:
+        sensor, time, values = sample
+        if sensor == MARKER.name and self._tracker is not None:
+            self._tracker.see(time, values)
+        elif sensor == POWER.name and self._meter is not None:
+            self._meter.measure(time, values[POWER.columns.index("electrical_w")])
+        elif sensor == _ANGLE and self._potentiometer is not None:
+            self._potentiometer.report(time, values)
+        if self._on_truth is not None:
+            self._on_truth(sample)
+
+
+def true_snake(rig: SnakeRig, terrain: Terrain) -> MujocoBody:
+    """Return the robot that an emulated rig really moves, with a marker on its back."""
+    return MujocoBody((rig.emulator and rig.emulator.robot) or rig.robot, terrain, marker=True)
+
+
+def snake_bench(rig: SnakeRig, body: SnakeBody) -> Bench:
+    """Return a rig's own driver and the bench's sensors, in front of a body."""
+    clock = MonotonicClock()
+    world = SnakeWorld(rig, body, clock)
+    return Bench(world, lambda: rig.drivers(clock, world.boards.paths, [*world.cables.sensors().values()]))
