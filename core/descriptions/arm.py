@@ -52,7 +52,7 @@ class Cable(Description):
 class Material(Description):
     """A linear viscoelastic solid. The defaults are the silicone of the paper's Table 1."""
 
-    young_modulus_pa: float = Field(default=110e3, ge=100, le=1e12)
+    young_modulus_pa: float = Field(default=110e3, ge=1e3, le=1e12)
     poisson_ratio: float = Field(default=0.5, gt=-1, le=0.5)
     shear_viscosity_pa_s: float = Field(default=300.0, ge=0, le=1e10)
     density_kg_m3: float = Field(default=1080.0, ge=10, le=25_000)

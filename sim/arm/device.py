@@ -11,7 +11,7 @@ from undula.descriptions.arm import MARKERS, Arm
 from undula.descriptions.tracking import MarkerTracking
 from undula.device import Device, DeviceSpec, Sample
 from undula.sim.arm.model import ArmModel, ArmState
-from undula.sim.arm.motion import TOLERANCE_M, Motion
+from undula.sim.arm.motion import Motion
 from undula.sim.arm.statics import equilibrium
 from undula.sim.tracker import Tracker
 
@@ -31,7 +31,7 @@ class SimulatedArm(Device):
         tracking: MarkerTracking | None = None,
         *,
         seed: int | None = None,
-        tolerance_m: float = TOLERANCE_M,
+        tolerance_m: float | None = None,
     ) -> None:
         super().__init__(DeviceSpec(arm.tension_channels, (arm.marker_channel,), _PERIOD_S), VirtualClock())
         self.model = ArmModel(arm)

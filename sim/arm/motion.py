@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from undula.arrays import Floats
+from undula.descriptions.arm import Material
 from undula.errors import Fault, InputError
 from undula.sim.arm import _radau
 from undula.sim.arm.model import ArmModel, ArmState
 from undula.sim.arm.statics import equilibrium
 
 TOLERANCE_M = 1e-5
-"""The default bound on each step's estimated error. The estimate is cautious: see docs/arm.md."""
+"""The default bound on each step's estimated error, unless the material is barely damped."""
 
 _TOLERANCES_M = (1e-10, 1e-3)
+_WELL_DAMPED_S = 1e-3
 _SLOWEST_MEAN_STEP_S = 1e-7
 _NO_TIMES = np.empty(0)
 
@@ -26,8 +28,9 @@ class Motion:
     """
 
     def __init__(
-        self, model: ArmModel, start: ArmState | None = None, tolerance_m: float = TOLERANCE_M
+        self, model: ArmModel, start: ArmState | None = None, tolerance_m: float | None = None
     ) -> None:
+        tolerance_m = _default_tolerance(model.arm.material) if tolerance_m is None else tolerance_m
         tightest, loosest = _TOLERANCES_M
         if not tightest <= tolerance_m <= loosest:
             raise InputError(
@@ -58,7 +61,10 @@ class Motion:
         """Pull with one tension a cable, in N, from now until a time in s."""
         if not self.time <= until < math.inf:
             raise InputError(f"The arm is at {self.time:g} s, and cannot go on to {until:g} s.")
-        self._integrate(self.model.checked_tensions(tensions), until, _NO_TIMES, self._no_shapes)
+        pulls = self._stepper.tensions
+        if np.asarray(tensions).tolist() != pulls.tolist():  # the check costs a third of a device's step
+            pulls = self.model.checked_tensions(tensions)
+        self._integrate(pulls, until, _NO_TIMES, self._no_shapes)
 
     def follow(self, change_times: ArrayLike, tensions: ArrayLike, sample_times: ArrayLike) -> Floats:
         """Move on to the last sample time, and return the strains at each, as (sample, piece, 6).
@@ -102,6 +108,12 @@ class Motion:
                     f"At {self.time:.4f} s the integrator could not meet its tolerance of "
                     f"{self._tolerance:g} m. Loosen it, lower the tensions, or raise the viscosity."
                 )
+
+
+def _default_tolerance(material: Material) -> float:
+    """An arm that rings for thousands of steps adds up their errors, so it gets down to a hundredth."""
+    retardation_s = material.shear_viscosity_pa_s / material.shear_modulus
+    return TOLERANCE_M * min(1.0, max(0.01, retardation_s / _WELL_DAMPED_S))
 
 
 def _rising(values: ArrayLike, kind: str) -> Floats:

@@ -19,6 +19,14 @@ _TRUSTED_CHANGE = 1e-4  # below this, rounding would hide the fall in energy
 _CONVERGED_CHANGE = 1e-10
 _NEUTRAL = 1e-6  # a mode with less than this share of its elastic stiffness is neither stable nor unstable
 _DIFFERENCE = 1e-5
+_TOWARD_Y = (
+    1e-6,
+    1e-6,
+    1,
+    1e-6,
+    1e-6,
+    1e-6,
+)  # a bend, with a trace of the rest for an arm that cannot take it
 
 
 def equilibrium(model: ArmModel, tensions: ArrayLike | None = None) -> Floats:
@@ -50,7 +58,7 @@ class _Landscape:
     def minimum(self, strains: Floats) -> Floats:
         for _ in range(_MAX_ITERATIONS):
             step = self._newton_step(strains)
-            change = float(np.linalg.norm(step * self._change_per_strain, axis=1).sum())
+            change = self._change(step)
             if change > _TRUSTED_CHANGE:
                 step = self._shortened(strains, step, change)
             strains = strains + step
@@ -71,16 +79,23 @@ class _Landscape:
         slopes = modes.T @ gradient
         distances = -slopes / np.abs(stiffnesses).clip(_NEUTRAL)
         # A buckled arm may be free to turn about its axis. Rounding alone must not keep it turning.
-        distances[
-            (np.abs(stiffnesses) < _NEUTRAL) & (np.abs(slopes) < 1e-9 * np.abs(1 / self._scale).max())
-        ] = 0
-        if stiffnesses[0] < -_NEUTRAL:  # on a ridge the slope is zero, so push off it
-            mode = (self._scale * modes[:, 0]).reshape(-1, 6)
-            push = 0.1 * _MAX_CHANGE / np.linalg.norm(mode * self._change_per_strain, axis=1).sum()
-            if np.abs(distances).max() < 1e-3 * push:
-                distances[0] = np.copysign(push, distances[0])
-        step: Floats = self._scale * (modes @ distances)
-        return step.reshape(-1, 6)
+        level = np.abs(slopes) < 1e-9 / self._scale.min()
+        distances[level & (np.abs(stiffnesses) < _NEUTRAL)] = 0
+        step: Floats = (self._scale * (modes @ distances)).reshape(-1, 6)
+        if stiffnesses[0] < -_NEUTRAL and self._change(step) < _TRUSTED_CHANGE:
+            return step + self._push(modes[:, stiffnesses < stiffnesses[0] + _NEUTRAL], gradient)
+        return step
+
+    def _push(self, modes: Floats, gradient: Floats) -> Floats:
+        """Return a step off a ridge, along its least stable modes: downhill, or toward +y if it is level."""
+        lean = modes.T @ np.resize(_TOWARD_Y, gradient.size)
+        slopes = modes.T @ gradient
+        direction = lean if np.abs(slopes).max() < 1e-12 / self._scale.min() else -slopes
+        step: Floats = (self._scale * (modes @ direction)).reshape(-1, 6)
+        return step * (0.1 * _MAX_CHANGE / self._change(step))
+
+    def _change(self, step: Floats) -> float:
+        return float(np.linalg.norm(step * self._change_per_strain, axis=1).sum())
 
     def _shortened(self, strains: Floats, step: Floats, change: float) -> Floats:
         """Return the step, cut down until it lowers the energy."""

@@ -42,6 +42,7 @@ def test_a_file_can_start_from_a_preset():
         (ONE_SECTION, "cables is missing"),
         ("cables = []\n" + ONE_SECTION, "at least one"),
         (PRESET + "[material]\nyoung_modulus_pa = -1", r"material\.young_modulus_pa is -1"),
+        (PRESET + "[material]\nyoung_modulus_pa = 110", r"material\.young_modulus_pa is 110"),
         (PRESET + "[material]\npoisson_ratio = 0.7", r"material\.poisson_ratio"),
         (PRESET + "[material]\ndensity_kg_m3 = 1.08", r"material\.density_kg_m3"),
         (PRESET + "[material]\nshear_viscosity_pa_s = nan", "finite"),

@@ -73,6 +73,12 @@ def test_default_settings_are_within_a_tenth_of_a_millimetre_on_any_arm(seed):
     assert farthest(step_response(ArmModel(arm), tensions), converged) < 1e-4
 
 
+def test_default_settings_tighten_for_an_arm_that_rings():
+    model = model_of(medium="air", material={"shear_viscosity_pa_s": 0})
+    converged = step_response(model, [3, 1.5, 0], tolerance_m=1e-9)
+    assert farthest(step_response(model, [3, 1.5, 0]), converged) < 1e-5
+
+
 @settings(max_examples=8)
 @given(seeds)
 def test_conserves_energy_without_damping(seed):
@@ -155,6 +161,7 @@ def test_says_so_when_the_numbers_overflow():
         (lambda model: Motion(model, ArmState.at_rest(model.straight * np.nan)), "finite"),
         (lambda model: Motion(model).hold([1, 0, 0], -1), "cannot go on to -1 s"),
         (lambda model: Motion(model).hold([-1, 0, 0], 1), "only pull"),
+        (lambda model: Motion(model).hold([0, 0], 1), "give 3 tensions"),
         (lambda model: Motion(model).follow([0, 1], [[1, 0, 0]], [1]), "one row"),
         (lambda model: Motion(model).follow([0.5], [[1, 0, 0]], [1]), "must start by then"),
         (lambda model: Motion(model).follow([0], [[1, 0, 0]], [1, 1]), "later than the last"),

@@ -73,8 +73,16 @@ def test_a_column_past_eulers_load_is_not_left_balancing(share, buckles):
     euler = np.pi**2 * YOUNG * SECOND_MOMENT / (4 * 0.3**2)
     column = {"length_m": 0.3, "radius_m": 0.01, "pieces": 5}
     model = model_of(sections=[column], mount="weightless", tip_force_n=(-share * euler, 0, 0))
-    sideways = np.hypot(*tip(model)[1:])
-    assert sideways > 0.1 if buckles else sideways < 1e-12
+    _, y, z = tip(model)
+    assert y > 0.1 if buckles else abs(y) < 1e-12
+    assert abs(z) < 1e-6
+
+
+def test_an_arm_that_floats_up_from_its_mount_always_falls_over_the_same_way():
+    arm = model_of("four_section", material={"density_kg_m3": 500}).arm
+    tips = [tip(ArmModel(arm, gauss_points)) for gauss_points in (8, 9, 24)]
+    assert farthest(tips, tips[0]) < 1e-6
+    assert tips[0][1] > 0.05
 
 
 @settings(max_examples=15)
