@@ -45,12 +45,12 @@ def explore(
 
     The seed fixes the waves, and a simulated tracker's errors.
     """
-    check_seconds(seconds)
+    check_seconds(seconds, rig.robot)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if out is not None:
         check_unused(out)
-    setup = ExplorationSetup(rig=rig, waves=waves or SquareWaves(), seconds=seconds)
+    setup = ExplorationSetup(rig=rig, waves=waves or SquareWaves.within(rig.robot), seconds=seconds)
     schedule = setup.waves.schedule(rig.robot, seconds, seed, 1 / rig.rate_hz)
     written = setup.model_dump(mode="json")
     recorder = MemoryRecorder(written, seed) if out is None else FolderRecorder(out, written, seed)

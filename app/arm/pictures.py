@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
@@ -24,6 +25,14 @@ _MM = 1000.0
 _BODY, _SLACK, _TAUT, _TIP = "#e9b872", "#c4c9cf", "#b5322a", "#1f5f8b"
 _RINGS_PER_SECTION = 24
 _GHOSTS = 6
+_ABOVE_THE_AXES: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+    "columnspacing": 1,
+    "fontsize": "small",
+    "frameon": False,
+}
 
 
 def check_picture_file(path: Path) -> None:
@@ -72,13 +81,13 @@ def draw_trajectory(trajectory: Trajectory) -> Figure:
         view.line(tip, color=_TIP, linewidth=1, label="tip")
     axes["p"].plot(times, _MM * (tip - tip[0]), label=list("xyz"))
     axes["p"].set(ylabel="tip from its start (mm)", xlim=(0, times[-1]))
-    axes["p"].legend(loc="upper right", ncols=3)
+    axes["p"].legend(ncols=3, **_ABOVE_THE_AXES)
     begun = trajectory.schedule.times < times[-1]
     changes, tensions = trajectory.schedule.times[begun], trajectory.schedule.tensions[begun]
     labels = [f"cable {number + 1}" for number in range(tensions.shape[1])]
     lines = axes["t"].step(np.append(changes, times[-1]), np.vstack([tensions, tensions[-1]]), where="post")
     axes["t"].set(xlabel="time (s)", ylabel="tension (N)", xlim=(0, times[-1]))
-    axes["t"].legend(lines[:12], labels[:12], loc="upper right", ncols=6, fontsize="small")
+    axes["t"].legend(lines[:12], labels[:12], ncols=12, **_ABOVE_THE_AXES)
     _finish(figure, _name(model.arm))
     return figure
 
@@ -122,8 +131,9 @@ class _View:
             poses = model.poses(strains, places)[:, self._columns]
             rings = _MM * (poses[..., :3] @ circle * section.radius_m + poses[..., 3:])
             for points in np.concatenate([rings[:-1], rings[1:]], axis=2):
-                outlines += list(points[:, ConvexHull(points.T, qhull_options="QJ").vertices])
-        self._axes.fill(*outlines, color=colour, linewidth=0.5)[0].set_label(label)
+                outlines.append(points.T[ConvexHull(points.T, qhull_options="QJ").vertices])
+        self._axes.add_collection(PolyCollection(outlines, color=colour, linewidth=0.5, label=label))
+        self._axes.autoscale_view()
 
 
 def _views(axes: Any, arm: Arm) -> list[_View]:

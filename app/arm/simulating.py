@@ -15,10 +15,12 @@ from undula.descriptions.arm import Arm
 from undula.errors import InputError
 from undula.runs.outputs import write_new_file
 from undula.sim.arm.model import ArmModel
-from undula.sim.arm.motion import TOLERANCE_M, Motion
+from undula.sim.arm.motion import Motion
 from undula.sim.arm.statics import equilibrium
 
 MAX_SECONDS = 3600.0
+MAX_NUMBERS = 36_000_000
+"""The most strains or tensions that one result holds: an hour of an arm of 16 pieces."""
 SAMPLE_RATE_HZ = 100
 _SAMPLES_AT_ONCE = 1000
 
@@ -76,24 +78,28 @@ def simulate(
     schedule: TensionSchedule,
     seconds: float,
     *,
-    tolerance_m: float = TOLERANCE_M,
+    tolerance_m: float | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> Trajectory:
     """Start at rest with slack cables, follow a schedule, and sample at 100 Hz from 0 to `seconds`."""
-    check_seconds(seconds)
+    check_seconds(seconds, arm)
     arm.checked_tensions(schedule.tensions)
     times = np.arange(math.floor(seconds * SAMPLE_RATE_HZ + 1e-6) + 1) / SAMPLE_RATE_HZ
-    motion, shapes = Motion(ArmModel(arm), tolerance_m=tolerance_m), []
-    for samples in np.split(times, range(_SAMPLES_AT_ONCE, len(times), _SAMPLES_AT_ONCE)):
-        first, last = schedule.times.searchsorted([motion.time, samples[-1]], side="right")
+    motion, strains = Motion(ArmModel(arm), tolerance_m=tolerance_m), np.empty((len(times), arm.pieces, 6))
+    for start in range(0, len(times), _SAMPLES_AT_ONCE):
+        samples = slice(start, start + _SAMPLES_AT_ONCE)
+        first, last = schedule.times.searchsorted([motion.time, times[samples][-1]], side="right")
         rows = slice(first - 1, last)
-        shapes.append(motion.follow(schedule.times[rows], schedule.tensions[rows], samples))
+        strains[samples] = motion.follow(schedule.times[rows], schedule.tensions[rows], times[samples])
         if on_progress is not None:
             on_progress(motion.time)
-    return Trajectory(motion.model, schedule, times, np.concatenate(shapes))
+    return Trajectory(motion.model, schedule, times, strains)
 
 
-def check_seconds(seconds: float) -> None:
-    """Refuse the length of an arm's simulation or exploration unless it is from one sample to an hour."""
-    if not 1 / SAMPLE_RATE_HZ <= seconds <= MAX_SECONDS:
-        raise InputError(f"Give from {1 / SAMPLE_RATE_HZ} to {MAX_SECONDS:.0f} seconds, not {seconds:g}.")
+def check_seconds(seconds: float, arm: Arm | None = None) -> None:
+    """Refuse a simulation's length unless it is from one sample to an hour, or less for a large arm."""
+    width = 1 if arm is None else max(6 * arm.pieces, len(arm.cables))
+    longest = min(MAX_SECONDS, MAX_NUMBERS // (width * SAMPLE_RATE_HZ))
+    if not 1 / SAMPLE_RATE_HZ <= seconds <= longest:
+        reason = " for an arm with so many pieces or cables" if longest < MAX_SECONDS else ""
+        raise InputError(f"Give from {1 / SAMPLE_RATE_HZ} to {longest:.0f} seconds{reason}, not {seconds:g}.")

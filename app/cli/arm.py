@@ -102,17 +102,16 @@ def simulate(
     """Start from rest with slack cables, pull, and follow the tip.
 
     Args:
-        schedule: Or a table of time_s, tension_1_n and so on, where each row holds until the next.
+        schedule: A table of time_s, tension_1_n and so on, in place of --tension. Each row is held.
         seconds: How long to simulate. By default 2, or until the schedule's last row.
         csv: A new file for the tip's position, at 100 Hz.
         all_markers: Write the other markers too, after the tip.
-        tolerance: The error allowed in one step, in m. By default, 1e-5.
+        tolerance: The error allowed in one step, in m. By default 1e-5, or less for a ringing arm.
     """
     from undula.app.arm import simulating
     from undula.app.arm.schedule_file import read_schedule
     from undula.controllers.arm.schedule import TensionSchedule
     from undula.runs.outputs import check_new_file
-    from undula.sim.arm.motion import TOLERANCE_M
 
     arm = options.load()
     if schedule is not None and tension is None:
@@ -125,9 +124,10 @@ def simulate(
         check_new_file(csv)
     _check_picture(picture)
     seconds = (float(planned.times[-1]) or 2.0) if seconds is None else seconds
-    simulating.check_seconds(seconds)
+    simulating.check_seconds(seconds, arm)
+    if planned.tensions.any() and not planned.tensions[planned.times < seconds].any():
+        warn(f"The schedule pulls no cable in the first {seconds:g} s. Check its times, or raise --seconds.")
     with progress("Simulating", seconds) as update:
-        tolerance = TOLERANCE_M if tolerance is None else tolerance
         result = simulating.simulate(arm, planned, seconds, tolerance_m=tolerance, on_progress=update)
     if csv is not None:
         result.save(csv, all_markers=all_markers)
@@ -149,7 +149,7 @@ def explore(
     on: str = "pcs",
     seconds: float = 70.0,
     seed: int = 0,
-    max_tension: float = 3.0,
+    max_tension: float | None = None,
     out: Path | None = None,
     yes: YesFlag = False,
     json: JsonFlag = False,
@@ -161,7 +161,7 @@ def explore(
         on: The rig: pcs, which is the simulator, or a rig file.
         seconds: How long to explore.
         seed: Fixes the waves, and a simulated tracker's noise.
-        max_tension: The highest wave, in N.
+        max_tension: The highest wave, in N. By default 3, or the arm's limit if that is lower.
         out: A new or empty folder for the log. By default, a new one under runs/.
     """
     from undula.app.arm import exploring
@@ -173,7 +173,9 @@ def explore(
 
     rig = load_arm_rig(on)
     rig = rig.changed(robot=options.load(rig.robot))
-    waves = validate(SquareWaves, {"max_tension_n": max_tension}, "--max-tension")
+    waves = SquareWaves.within(rig.robot)
+    if max_tension is not None:
+        waves = validate(SquareWaves, {"max_tension_n": max_tension}, "--max-tension")
     out = out or default_folder("explore")
     with progress("Exploring", seconds) as update:
         recorded = exploring.explore(rig, waves, seconds=seconds, seed=seed, out=out, on_tick=update)

@@ -26,6 +26,11 @@ class SquareWaves(Description):
             raise ValueError(f"longest_hold_s must be at least shortest_hold_s, {self.shortest_hold_s:g}.")
         return self
 
+    @classmethod
+    def within(cls, arm: Arm) -> Self:
+        """Return the paper's waves, lowered to the arm's limit if that is under 3 N."""
+        return cls(max_tension_n=min(cls().max_tension_n, arm.max_tension_n))
+
     def schedule(self, arm: Arm, seconds: float, seed: int, period_s: float = 0.01) -> TensionSchedule:
         """Return waves that change only on ticks of this period. Longer ones of one seed start the same."""
         if not arm.pretension_n < self.max_tension_n <= arm.max_tension_n:

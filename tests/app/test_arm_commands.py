@@ -88,6 +88,18 @@ def test_a_rig_file_gives_the_arm_and_the_trackers_errors(arm):
     assert Path("a/markers.csv").read_text() == Path("b/markers.csv").read_text()
 
 
+def test_explore_stays_within_a_weak_arms_limit(arm):
+    Arm.preset().changed(max_tension_n=1).save("weak.toml")
+    assert arm("explore --arm weak.toml --seconds 3 --out run").code == 0
+    recorded = read_run(Path("run"))
+    assert 0.5 < recorded.streams["requested"].values.max() <= 1
+
+
+def test_warns_of_a_schedule_that_starts_after_the_end(arm):
+    Path("late.csv").write_text("time_s,tension_1_n,tension_2_n,tension_3_n\n500,1,0,0\n")
+    assert "pulls no cable in the first 2 s" in arm("simulate --schedule late.csv --seconds 2").err
+
+
 def test_a_rigs_own_arm_comes_before_the_default():
     Path("rig.toml").write_text('format = 1\nrobot = "prototype"')
     default = Arm.preset("four_section")
@@ -114,6 +126,7 @@ def test_a_rigs_own_arm_comes_before_the_default():
         ("simulate --tension 1 0 0 --tolerance 1 --csv a.csv", "tolerance"),
         ("simulate --tension 1 0 0 --csv kept.png", "already exists"),
         ("simulate --tension 1 0 0 --csv a.csv --picture kept.png", "already exists"),
+        ("simulate --tension 1 0 0 --pieces 64 --seconds 3600 --csv a.csv", "468 seconds for an arm"),
         ("explore --on emulator", "no emulator"),
         ("explore --on mujoco", "Choose from: pcs"),
         ("explore --seconds 1e9", "3600 seconds"),
