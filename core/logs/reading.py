@@ -10,7 +10,7 @@ import numpy as np
 from undula.arrays import Floats, Ints
 from undula.errors import InputError
 from undula.logs.columns import AXES, DIMENSIONS, Column, parse_spec
-from undula.logs.formats import c3d, captures, delimited, instruments, trackers
+from undula.logs.formats import c3d, captures, delimited, instruments, quantities, trackers
 from undula.logs.log import Log
 from undula.logs.sheet import Sheet
 from undula.logs.table import Table
@@ -27,6 +27,7 @@ _SHEET_READERS = (
     trackers.read_vicon,
     instruments.read_rigol,
     captures.read_capture,
+    quantities.read_quantities,
 )
 
 
@@ -87,6 +88,7 @@ def _to_log(name: str, table: Table) -> Log:
     notes, problems = table.numbers.notes, {}
     times = _times(table)
     rows = _rows_in_order(times, table.numbers.lines)
+    _note_untimed_rows(table, rows)
     signals: dict[str, Floats] = {}
     unscaled: dict[str, Floats] = {}
     for role in [role for role in DIMENSIONS if role not in ("time", *AXES)]:
@@ -148,6 +150,13 @@ def _rows_in_order(times: Floats, lines: Ints) -> Ints:
     return rows
 
 
+def _note_untimed_rows(table: Table, rows: Ints) -> None:
+    others = np.delete(np.arange(len(table.numbers.lines)), rows)
+    lines = table.numbers.lines[others[np.isfinite(table.numbers.values[others]).any(axis=1)]]
+    if len(lines):
+        table.numbers.notes.append(f"{len(lines)} rows with no time were left out (first: line {lines[0]})")
+
+
 def _column_for(role: str, table: Table) -> int | None:
     """Return the column with a role. A name counts for more than a unit, and both for more than either."""
     merits = {
@@ -191,6 +200,8 @@ def _markers(table: Table, rows: Ints, problems: dict[str, str]) -> dict[str, Fl
     for name, namesakes in groups.items():
         for count, axes in enumerate(namesakes, 1):
             indices = [axes[axis] for axis in AXES if axis in axes]
+            if [np.isnan(table.numbers.values[:, index]).all() for index in indices] == [False, False, True]:
+                del indices[2]  # a flat track, under a heading for z that was never filled
             if len(indices) < 2:
                 continue
             factors = [table.columns[index].factor for index in indices]

@@ -74,10 +74,13 @@ class Sheet:
         values = np.empty((max(0, stop - start), width), order="F")
         overlong: list[int] = []
         for first, lines in blocks(self.lines, start, stop, width):
+            rows = values[first - start : first - start + len(lines)]
+            if (plain := self._plain_block(lines, width, decimal_comma)) is not None:
+                rows[:] = plain
+                continue
             cells = self._block_cells(lines, first, width, overlong)
             for column in range(width):
-                numbers = to_numbers(cells[column::width], decimal_comma)
-                values[first - start : first - start + len(lines), column] = numbers
+                rows[:, column] = to_numbers(cells[column::width], decimal_comma)
         if len(overlong) > max(2, 0.05 * len(values)):
             raise InputError(
                 f"line {overlong[0]} and {len(overlong) - 1} more have over {width} cells. If commas mark "
@@ -88,6 +91,23 @@ class Sheet:
                 f"{len(overlong)} rows with too many cells were left out (first: line {overlong[0]})"
             )
         return Numbers(values, np.arange(start + 1, start + 1 + len(values)), notes)
+
+    def _plain_block(self, lines: list[str], width: int, decimal_comma: bool) -> Floats | None:
+        """Return lines that hold only full rows of numbers and empty cells, through numpy's fast parser."""
+        separator, text = self.separator, "\n".join(lines) + "\n"
+        if not lines[0].strip() or (decimal_comma and (separator == "," or "." in text)):
+            return None
+        if decimal_comma:
+            text = text.replace(",", ".")
+        if separator is not None:
+            for after in separator, separator, "\n":  # twice, since runs of empty cells overlap
+                text = text.replace(separator + after, f"{separator}nan{after}")
+        try:
+            block = np.loadtxt(text.split("\n"), delimiter=separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        whole = len(block) == len(lines) and block.shape[1] >= width and np.isnan(block[:, width:]).all()
+        return block[:, :width] if whole else None
 
     def _block_cells(self, lines: list[str], first: int, width: int, overlong: list[int]) -> list[str]:
         """Return exactly `width` cells for each line, in one list."""
@@ -109,7 +129,9 @@ class Sheet:
 
     def _fitness(self, separator: str | None) -> float:
         rows = (_split(line, separator)[:_SAMPLE_CELLS] for line in self.sample())
-        return sum(numeric_share([cell.strip() for cell in row]) for row in rows)
+        # Spaces also divide a table of tabs or padded commas, so they must do clearly better.
+        weight = 0.95 if separator is None else 1.0
+        return weight * sum(numeric_share([cell.strip() for cell in row]) for row in rows)
 
     def _last_line_is_cut(self, start: int) -> bool:
         """A last line with no line end is whole, unless it stops sooner than every line before it."""

@@ -1,5 +1,6 @@
 """Serial captures: rows such as `Time: 120 Position: 596`, with status lines in between."""
 
+import itertools
 import re
 from collections import Counter
 
@@ -11,7 +12,7 @@ from undula.logs.sheet import Numbers, Sheet, blocks, check_size, digit_counts, 
 from undula.logs.table import Table
 from undula.logs.units import find_unit
 
-_VALUE = r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?|nan|NaN|ovf|null"
+_VALUE = r"[-+]?+\d++(?:[.,]\d++)?+(?:[eE][-+]?\d++)?+|nan|NaN|ovf|null"
 _LABELLED_VALUE = re.compile(rf"(?<=[\s:=])({_VALUE})")
 _MONITOR_STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d+ -> ")
 _LONGEST_ROW = 1000
@@ -55,17 +56,22 @@ def _columns(wording: tuple[str, ...]) -> list[Column]:
 
 
 def _numbers(sheet: Sheet, wording: tuple[str, ...], decimal_comma: bool) -> Numbers:
-    texts = (r"\s*".join(map(re.escape, text.split())) for text in wording)
-    pattern = re.compile(r"\s*" + rf"\s*({_VALUE})\s*".join(texts) + r"\s*")
+    texts = (r"\s*+".join(map(re.escape, text.split())) for text in wording)
+    pattern = re.compile(r"\s*+" + rf"\s*+({_VALUE})\s*+".join(texts) + r"\s*+")
     width = len(wording) - 1
     check_size(len(sheet.lines), width)
     values = np.full((len(sheet.lines), width), np.nan)
     for first, lines in blocks(sheet.lines, 0, len(sheet.lines), width):
         matches = list(map(pattern.fullmatch, lines))
-        rows = [first + index for index, match in enumerate(matches) if match]
-        cells = [cell for match in matches if match for cell in match.groups()]
+        rows = first + np.flatnonzero(list(map(bool, matches)))
+        cells = list(itertools.chain.from_iterable(map(re.Match.groups, filter(None, matches))))
         values[rows] = to_numbers(cells, decimal_comma and bool(cells)).reshape(-1, width)
     notes = []
+    unmatched = np.flatnonzero(np.isnan(values[: None if sheet.ends_whole else -1]).all(axis=1)).tolist()
+    if garbled := [index for index in unmatched if sheet.lines[index].lstrip().startswith(wording[0])]:
+        notes.append(
+            f"{len(garbled)} rows worded unlike the rest were left out (first: line {garbled[0] + 1})"
+        )
     endings = [digit_counts(match[width]) for line in sheet.lines[-30:] if (match := pattern.fullmatch(line))]
     if not sheet.ends_whole and len(endings) > 1 and endings[-1] < min(endings[:-1]):
         values[-1] = np.nan

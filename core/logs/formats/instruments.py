@@ -20,6 +20,7 @@ _BAM_COLUMNS = [
     Column("input_volts", "voltage", Unit("voltage", 1.0)),
     Column("torque_enable", "powered"),
 ]
+_BAM_KEYS = [column.heading for column in _BAM_COLUMNS]
 
 
 def read_rigol(sheet: Sheet) -> Table | None:
@@ -52,7 +53,7 @@ def read_bam(text: str) -> Table | None:
     if not text.lstrip().startswith(("{", "[")):
         return None
     try:
-        content = json.loads(text, object_pairs_hook=_compact, parse_int=float)
+        content = json.loads(text, object_hook=_compact, parse_int=float)
     except RecursionError as error:
         raise InputError("its JSON nests too deeply for a log. Is it the right file?") from error
     except json.JSONDecodeError as error:
@@ -62,7 +63,10 @@ def read_bam(text: str) -> Table | None:
     entries = content.get("entries") if isinstance(content, dict) else None
     if not isinstance(entries, list) or not entries or not all(isinstance(row, tuple) for row in entries):
         raise InputError("this JSON is not a BAM log, whose `entries` each have a `timestamp`. Use CSV.")
-    values = np.array(entries, dtype=np.float64)
+    try:
+        values = np.array(entries, dtype=np.float64).reshape(len(entries), len(_BAM_KEYS))
+    except (TypeError, ValueError):
+        values = np.array([list(map(_number, row)) for row in entries], dtype=np.float64)
     present = [not np.isnan(column).all() for column in values.T]
     return Table(
         "BAM",
@@ -74,12 +78,11 @@ def read_bam(text: str) -> Table | None:
     )
 
 
-def _compact(pairs: list[tuple[str, Any]]) -> Any:
+def _compact(entry: dict[str, Any]) -> Any:
     """Turn each entry into a row as it is parsed, since a million dictionaries would fill the memory."""
-    entry = dict(pairs)
     if "timestamp" not in entry or "entries" in entry:
         return entry
-    return tuple([_number(entry.get(column.heading)) for column in _BAM_COLUMNS])
+    return tuple(map(entry.get, _BAM_KEYS))
 
 
 def _number(value: Any) -> float:

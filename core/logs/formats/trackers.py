@@ -73,7 +73,10 @@ def read_vicon(sheet: Sheet) -> Table | None:
         is_position = axis.casefold() in AXES
         columns.append(_axis_column(f"{marker} {axis}", _length_unit(unit)) if is_position else Column(axis))
     start = places[-1] + 1
-    titles = (index for index in range(start, len(sheet.lines)) if sheet.lines[index][:1].isalpha())
+    worded = (
+        index for index in range(start, len(sheet.lines)) if sheet.lines[index].lstrip('"')[:1].isalpha()
+    )
+    titles = (index for index in worded if len(sheet.cells(sheet.lines[index])) == 1)
     table = _by_frame("Vicon", sheet, start, columns, rate[0], stop=next(titles, None))
     table.up_axis = "z"
     return table
