@@ -34,6 +34,8 @@ class Servo(Stored):
     """The error, to either side, that the servo ignores."""
     dry_friction_n_m: float = Field(default=0.0, ge=0)
     idle_power_w: float = Field(default=0.0575, ge=0)
+    assumed: tuple[str, ...] = ()
+    """The keys whose values a calibration could not measure. It changes nothing in the model."""
 
     @property
     def back_emf(self) -> float:

@@ -1,0 +1,143 @@
+"""Bounded least squares for a model in which most parameters touch only one stretch of the samples.
+
+This is Levenberg-Marquardt on the normal equations. scipy's solvers either ignore that structure or solve it
+iteratively, and both are several times too slow for the dozens of fits that one calibration compares.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from undula.arrays import Bools, Floats
+
+_MAX_ITERATIONS = 60
+_MAX_RETRIES = 7
+
+
+class Parameter(NamedTuple):
+    """One free entry of a model's vector of values."""
+
+    slot: int
+    nudge: float
+    """A small change, for finite differences."""
+    stride: float
+    """The largest change in one iteration."""
+    low: float = -math.inf
+    high: float = math.inf
+    rows: slice = slice(None)
+    """The samples that it affects."""
+    group: str | None = None
+    """Parameters of one group share no rows, so one simulation differentiates them all."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    values: Floats
+    residuals: Floats
+    parameters: Sequence[Parameter]
+    curvature: Floats
+    """JᵀJ, with a row and a column for each parameter."""
+
+    @property
+    def cost(self) -> float:
+        return float(self.residuals @ self.residuals)
+
+    def error(
+        self, figure: Callable[[Floats], float], variance: float, priors: Mapping[int, float] | None = None
+    ) -> float:
+        """Return the standard error of a function of the values. It is vast if the data leave that undefined.
+
+        `priors` gives some values a standard error that they have even if the data say nothing of them.
+        """
+        value, slopes = figure(self.values), []
+        for parameter in self.parameters:
+            nudged = self.values.copy()
+            nudged[parameter.slot] += parameter.nudge
+            slopes.append((figure(nudged) - value) / parameter.nudge)
+        known = [variance / (priors or {}).get(each.slot, math.inf) ** 2 for each in self.parameters]
+        curvature = self.curvature + np.diag(known)
+        scale = _scales(curvature)
+        strengths, directions = np.linalg.eigh(curvature / np.outer(scale, scale))
+        return math.sqrt(variance * np.sum((slopes / scale @ directions) ** 2 / np.maximum(strengths, 1e-12)))
+
+
+def solve(residuals: Callable[[Floats], Floats], start: Floats, parameters: Sequence[Parameter]) -> Solution:
+    """Return the values near `start` with the least sum of squared residuals."""
+    indices = [parameter.slot for parameter in parameters]
+    stride, low, high = np.array([(each.stride, each.low, each.high) for each in parameters]).T
+    values = start.copy()
+    values[indices] = np.clip(values[indices], low, high)
+    misses, caution = residuals(values), 1e-3
+    for _ in range(_MAX_ITERATIONS):
+        jacobian = _jacobian(residuals, values, misses, parameters)
+        curvature, downhill = (jacobian.T @ jacobian).toarray(), -np.asarray(jacobian.T @ misses)
+        pinned = np.where(downhill > 0, values[indices] >= high, values[indices] <= low)
+        cost, gain = float(misses @ misses), 0.0
+        for _ in range(_MAX_RETRIES):
+            trial = values.copy()
+            step = _damped_step(curvature, downhill, ~pinned, caution, stride, cost / len(misses))
+            trial[indices] = np.clip(values[indices] + step, low, high)
+            trial_misses = residuals(trial)
+            if (gain := cost - float(trial_misses @ trial_misses)) > 0:
+                values, misses, caution = trial, trial_misses, max(caution / 10, 1e-10)
+                break
+            caution = max(caution * 10, 1e-6)
+        if not gain > 0.02 * cost / len(misses):  # a small fraction of a standard error
+            break
+    return Solution(values, misses, parameters, curvature)
+
+
+def long_run_variance(residuals: Floats, informative: Bools, floor: float) -> float:
+    """Return the variance to use for residuals that may be correlated, as a wrong model leaves them.
+
+    It is the sum of their autocovariances over the informative samples, up to the first that is no more than
+    chance. For white noise that is the plain variance.
+    """
+    count = int(informative.sum())
+    if count < 20:
+        informative, count = np.ones_like(informative), len(informative)
+    spectrum = np.abs(np.fft.rfft(residuals * informative, 2 * len(residuals))) ** 2
+    covariances = np.fft.irfft(spectrum)[: len(residuals)] / count
+    lags = int(np.argmax(covariances < 3 * covariances[0] / math.sqrt(count)))
+    return max(float(covariances[0] + 2 * covariances[1:lags].sum()), floor**2)
+
+
+def _scales(curvature: Floats) -> Floats:
+    scales: Floats = np.sqrt(np.maximum(np.diag(curvature), 1e-20))
+    return scales
+
+
+def _damped_step(
+    curvature: Floats, downhill: Floats, free: Bools, caution: float, stride: Floats, variance: float
+) -> Floats:
+    # The second term holds still a parameter that the data say nothing about.
+    damped = curvature + np.diag(caution * _scales(curvature) ** 2 + variance / stride**2)
+    step = np.zeros(len(downhill))
+    step[free] = np.linalg.solve(damped[np.ix_(free, free)], downhill[free])
+    shortened: Floats = step / max(1.0, np.abs(step / stride).max())
+    return shortened
+
+
+def _jacobian(
+    residuals: Callable[[Floats], Floats], values: Floats, misses: Floats, parameters: Sequence[Parameter]
+) -> "sparse.csc_array[np.float64]":
+    groups = defaultdict(list)
+    for column, parameter in enumerate(parameters):
+        groups[parameter.group or column].append(column)
+    slopes = [misses] * len(parameters)
+    for columns in groups.values():
+        nudged = values.copy()
+        for column in columns:
+            nudged[parameters[column].slot] += parameters[column].nudge
+        change = residuals(nudged) - misses
+        for column in columns:
+            slopes[column] = change[parameters[column].rows] / parameters[column].nudge
+    every_row = np.arange(len(misses))
+    rows = np.concatenate([every_row[parameter.rows] for parameter in parameters])
+    starts = np.cumsum([0, *map(len, slopes)])
+    return sparse.csc_array((np.concatenate(slopes), rows, starts), shape=(len(misses), len(parameters)))

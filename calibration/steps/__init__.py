@@ -1,0 +1,1 @@
+"""The servo model fitted to commanded motion."""

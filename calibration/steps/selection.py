@@ -1,0 +1,155 @@
+"""Choose the terms of the servo model that the data support, and say how sure each value is.
+
+A term that the data do not need adds only scatter, so it must lower χ² by a set price to be kept. Forms that
+were nearly as good still count toward each standard error, by their weight (Buckland, Burnham and Augustin's
+unconditional variance). So an interval also carries the doubt about the form.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from undula.arrays import Bools, Floats
+from undula.calibration.solver import Solution, long_run_variance
+from undula.calibration.steps.finding import starts_moving
+from undula.calibration.steps.guess import first_guess
+from undula.calibration.steps.problem import Form, Limit, Problem, Slot
+
+_TERM_PRICE = 8.0  # in χ²: a needless term gets in about once in 200 fits
+_RIVAL_TERM_PRICE = 4.0  # lower, since a term may well be there and yet too small to prove
+_SHIFT_PRICE = 3.0
+_MAX_ROUNDS = 5
+_SECOND_GUESSES = ((1.3, 0.3), (2.0, 0.0))
+_MODEL_PRECISION = 2e-4  # of the range: a smaller residual may be the integrator's, and proves nothing
+
+
+class Selection:
+    """The fits of several forms to one problem, and the best of them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.fits: dict[Form, Solution] = {}
+        for form in Form(), Form("proportional"), Form("speed"):
+            self._try(form, first_guess(problem, form))
+        self.form = min(self.fits, key=lambda form: self.fits[form].cost)
+        if self._exceeds_noise():  # perhaps a local minimum, where delay and top speed stand in for lag
+            for headroom, delay_share in _SECOND_GUESSES:
+                self._try(
+                    Form("proportional"), first_guess(problem, Form("proportional"), headroom, delay_share)
+                )
+            self.form = min(self.fits, key=lambda form: self.fits[form].cost)
+        self._try_from_best(Form("both", friction=True))  # some terms help only together
+        for round_ in range(_MAX_ROUNDS):
+            previous, self.form = self.form, self._best()
+            if round_ and self.form == previous:
+                break
+            for form in self._neighbours():
+                self._try_from_best(form)
+        self.form = self._best()
+
+    @property
+    def best(self) -> Solution:
+        return self.fits[self.form]
+
+    @cached_property
+    def variance(self) -> float:
+        """The residuals' variance, raised to allow for their correlation and for the values fitted."""
+        samples = len(self.best.residuals)
+        return self._variance(self.best) * samples / max(1, samples - len(self.best.parameters))
+
+    def estimate(self, figure: Callable[[Form, Floats], float]) -> tuple[float, float]:
+        """Return a figure of the best fit and its standard error. A form that lacks the figure gives NaN."""
+        value = figure(self.form, self.best.values)
+        scores = self._scores(self.variance, _RIVAL_TERM_PRICE)
+        total = weights = 0.0
+        for form, fit in self.fits.items():
+            weight = math.exp(min(0.0, scores[self.form] - scores[form]) / 2)
+            if weight > 0.01 and math.isfinite(own := figure(form, fit.values)):
+                # A rival that leaves the figure undefined counts as widely unsure, and not infinitely.
+                error = self.error(form, figure)
+                error = error if form == self.form else min(error, 10 * self.error(self.form, figure))
+                total += weight * (error**2 + (own - value) ** 2)
+                weights += weight
+        return value, math.sqrt(total / weights)
+
+    def error(self, form: Form, figure: Callable[[Form, Floats], float]) -> float:
+        """Return a figure's standard error, supposing that one form is right."""
+        fit = self.fits[form]
+        # A shaft that sticks at its first stop shows only the least friction that would hold it.
+        play, stiffness = 0.005 * self.problem.span, math.exp(2 * fit.values[Slot.LOG_FREQUENCY])
+        priors: dict[int, float] = {
+            Slot.FRICTION: max(fit.values[Slot.FRICTION], play * stiffness),
+            Slot.DEAD_BAND: max(fit.values[Slot.DEAD_BAND], play),
+        }
+        return fit.error(lambda values: figure(form, values), self.variance, priors)
+
+    def speeds(self, fit: Solution) -> Floats:
+        """Return the size of a fitted model's speed at each sample, in rad/s."""
+        angles, speeds = fit.residuals + self.problem.measured, []
+        for block in self.problem.blocks:
+            motion = block.excitation.motion
+            intervals = np.maximum(np.diff(motion.times), motion.interval / 10)
+            speeds.append(np.append(0.0, np.abs(np.diff(angles[block.rows])) / intervals))
+        return np.concatenate(speeds)
+
+    def _exceeds_noise(self) -> bool:
+        noise = max(block.excitation.motion.noise for block in self.problem.blocks)
+        return self.best.cost > len(self.best.residuals) * (1.5 * noise) ** 2
+
+    def _variance(self, fit: Solution) -> float:
+        speeds = self.speeds(fit)
+        moving: Bools = speeds > 0.005 * speeds.max()  # only these samples bear on the dynamics
+        return long_run_variance(fit.residuals, moving, _MODEL_PRECISION * self.problem.span)
+
+    def _scores(self, variance: float, term_price: float = _TERM_PRICE) -> dict[Form, float]:
+        steps = sum(
+            len(block.excitation.steps) for block in self.problem.blocks if block.excitation.commanded
+        )
+        scores = {}
+        for form, fit in self.fits.items():
+            terms: float = (form.limit != "none") + (form.limit == "both") + sum(form[1:])
+            terms += 0.1 * form.dead_band  # with no overshoot it matches friction, which every gear has
+            scores[form] = fit.cost / variance + term_price * terms + _SHIFT_PRICE * steps * form.untimed
+        return scores
+
+    def _best(self) -> Form:
+        scores = self._scores(self._variance(min(self.fits.values(), key=lambda fit: fit.cost)))
+        return min(scores, key=scores.__getitem__)
+
+    def _neighbours(self) -> Iterator[Form]:
+        form, excitations = self.form, [block.excitation for block in self.problem.blocks]
+        yield from (form._replace(limit=limit) for limit in get_args(Limit) if limit != form.limit)
+        yield form._replace(friction=not form.friction)
+        yield form._replace(dead_band=not form.dead_band)
+        if form.friction != form.dead_band:  # each can pass for the other
+            yield form._replace(friction=form.dead_band, dead_band=form.friction)
+        if sum(len(each.steps) for each in excitations if each.commanded) > 1:
+            yield form._replace(untimed=not form.untimed)
+        if any(each.commanded and starts_moving(each.motion) for each in excitations):
+            yield form._replace(moving_start=not form.moving_start)
+
+    def _try(self, form: Form, start: Floats) -> None:
+        fit = self.problem.fit(form, start)
+        if form not in self.fits or fit.cost < self.fits[form].cost:
+            self.fits[form] = fit
+
+    def _try_from_best(self, form: Form) -> None:
+        """Fit a form from the best fit so far, with each new term set where it just begins to act."""
+        values = self.best.values.copy()
+        shaft = self.problem.shaft(self.form, values)
+        peak = max(float(self.speeds(self.best).max()), 1e-3)
+        if form.limit != self.form.limit:
+            if self.form.limit in ("none", "torque") or form.limit == "speed":
+                values[Slot.LOG_SPEED] = math.log(peak * (0.95 if form.limit == "speed" else 1.2))
+            # A limit that is never reached has no slope to follow.
+            reached = peak * max(shaft.damping, math.sqrt(shaft.stiffness))
+            acceleration = min(shaft.max_acceleration, reached * (4 if self.form.limit == "speed" else 1.2))
+            values[Slot.LOG_ACCELERATION] = math.log(acceleration)
+        if not self.form.friction:
+            values[Slot.FRICTION] = 0.001 * self.problem.span * shaft.stiffness
+        if not self.form.dead_band:
+            values[Slot.DEAD_BAND] = 0.001 * self.problem.span
+        self._try(form, values)

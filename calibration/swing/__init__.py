@@ -1,0 +1,1 @@
+"""A pendulum fitted to a free swing."""
