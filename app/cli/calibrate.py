@@ -1,5 +1,207 @@
 """`undula calibrate`: servo models from logs."""
 
-from cyclopts import App
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import App, Parameter
+
+from undula.app.cli.output import JsonFlag, YesFlag, confirm_motion, note, progress
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.calibration.motion import Motion
+    from undula.calibration.steps.scale import Calibration
 
 app = App(name="calibrate", help="Fit a servo model to logs of steps or of a free swing.")
+
+Out = Annotated[Path | None, Parameter(help="A new servo file, for `undula run --servo` and for rig files.")]
+Plot = Annotated[Path | None, Parameter(help="A new .png, .svg or .pdf of data, fits and residuals.")]
+StallTorque = Annotated[float | None, Parameter(help="In N m, at your voltage. It sets the absolute scale.")]
+LoadInertia = Annotated[float, Parameter(help="The test arm's, in kg m², to take out of the servo's.")]
+MoreLogs = Annotated[list[Path] | None, Parameter(consume_multiple=True)]
+
+
+@Parameter(name="*", group="Logs")
+@dataclass(frozen=True, kw_only=True)
+class LogOptions:
+    """How to read every log that a command is given."""
+
+    columns: Annotated[
+        str | None,
+        Parameter(
+            help="The columns in order, with units: time:ms,angle:deg,command:deg. `-` skips one. "
+            "Volts or counts take a scale: angle:300/1023deg.",
+            allow_leading_hyphen=True,
+        ),
+    ] = None
+    marker: Annotated[str | None, Parameter(help="In a tracker's export, the marker on the arm.")] = None
+
+    def load(self, paths: Sequence[Path]) -> "list[Motion]":
+        from undula.calibration.motion import Motion
+        from undula.logs.reading import read_log
+
+        return [Motion.from_log(read_log(path, self.columns), self.marker) for path in paths]
+
+
+_FROM_THE_HEADER = LogOptions()
+
+
+@app.command(sort_key=0)
+def step(
+    *log: Path,
+    out: Out = None,
+    plot: Plot = None,
+    stall_torque: StallTorque = None,
+    load_inertia: LoadInertia = 0.0,
+    added: MoreLogs = None,
+    added_inertia: float | None = None,
+    added_inertia_error: float = 0.0,
+    json: JsonFlag = False,
+    reading: LogOptions = _FROM_THE_HEADER,
+) -> None:
+    """Fit the servo model to steps, or to any commanded motion.
+
+    Args:
+        log: Logs of one servo under one load. A command column is optional for steps.
+        added: Logs of the same servo with a known inertia added. They set the absolute scale.
+        added_inertia: That inertia, in kg m².
+        added_inertia_error: Its standard error, in kg m².
+    """
+    from undula.calibration.estimate import check_positive
+    from undula.calibration.steps.fitting import fit_steps
+    from undula.calibration.steps.scale import AddedInertia, check_scale, scale_fit
+
+    if not log:
+        raise InputError("No log to fit. Name one, as in: undula calibrate step examples/servo_steps.csv")
+    if (not added) != (added_inertia is None):
+        raise InputError("--added and --added-inertia go together: the logs, and the inertia that was added.")
+    check_positive("added inertia", added_inertia, "kg m²")
+    check_scale(stall_torque, load_inertia)
+    _check_outputs(out, plot)
+    motions, loaded_motions = reading.load(log), reading.load(added or [])
+    fit, loaded = fit_steps(motions), None
+    if added_inertia is not None:
+        loaded = AddedInertia(fit_steps(loaded_motions), added_inertia, added_inertia_error)
+    _deliver(scale_fit(fit, loaded, stall_torque, load_inertia), out, plot, json)
+
+
+@app.command(sort_key=1)
+def pendulum(
+    log: Path,
+    /,
+    *,
+    mass: float | None = None,
+    length: float | None = None,
+    steps: MoreLogs = None,
+    servo: Path | None = None,
+    plot: Plot = None,
+    json: JsonFlag = False,
+    reading: LogOptions = _FROM_THE_HEADER,
+) -> None:
+    """Find a free swing in a log, and give its period, damping, dry friction and inertia.
+
+    Args:
+        log: A log of an arm that swings under gravity, with the servo's torque off.
+        mass: The swinging load, in kg. Only the inertia and the torques need it.
+        length: From the shaft to the load's centre of mass, in metres.
+        steps: Logs of the same servo and load under control. They give the derivative gain.
+        servo: In place of those, a servo file whose scale was measured.
+    """
+    from undula.app.cli.calibrate_tables import print_swing
+    from undula.calibration.steps.fitting import fit_steps
+    from undula.calibration.swing.fitting import fit_swing
+    from undula.descriptions.servo import Servo
+
+    if steps and servo:
+        raise InputError("--steps and --servo each give the damping under control. Drop one.")
+    _check_outputs(None, plot)
+    (motion,) = reading.load([log])
+    powered = Servo.load(servo) if servo else fit_steps(reading.load(steps)) if steps else None
+    fit = fit_swing(motion, mass, length, powered)
+    if plot is not None:
+        from undula.app.calibrate.plots import plot_swing, save_plot
+
+        save_plot(plot_swing(fit), plot)
+    print_swing(fit, json)
+    if plot is not None:
+        note(f"The plot is in {plot}.")
+
+
+@app.command(sort_key=2)
+def record(
+    *,
+    on: str = "bench",
+    joint: int = 0,
+    largest: float = 100.0,
+    hold: float = 0.8,
+    servo: Path | None = None,
+    folder: Path | None = None,
+    out: Out = None,
+    stall_torque: StallTorque = None,
+    load_inertia: LoadInertia = 0.0,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Run a designed set of steps on a rig that has an angle sensor, and fit them.
+
+    Args:
+        on: bench (one simulated servo), emulator (that, behind the serial driver), mujoco, or a rig file.
+        joint: The joint to step. The others stay at rest.
+        largest: The largest step, in degrees. The joint goes 55% of it each way.
+        hold: The seconds from one step to the next, enough for the servo to settle.
+        servo: A servo file for the simulated servo. By default, the reference snake's.
+        folder: A new or empty folder for the run, its log and its plot. By default, a new one under runs/.
+    """
+    from undula.app.calibrate.recording import StepPlan, choose_device, record_steps
+    from undula.calibration.steps.fitting import fit_steps
+    from undula.calibration.steps.scale import check_scale, scale_fit
+    from undula.descriptions.servo import Servo
+    from undula.runs.outputs import default_folder
+
+    plan = StepPlan(joint, math.radians(largest), hold)
+    check_scale(stall_torque, load_inertia)
+    _check_outputs(out, None)
+    device, rate_hz = choose_device(on, None if servo is None else Servo.load(servo), load_inertia)
+    folder = folder or default_folder("steps")
+    with progress("Stepping", plan.seconds) as update:
+        log = record_steps(
+            device,
+            plan,
+            folder,
+            rate_hz=rate_hz,
+            confirm=lambda warning: confirm_motion(warning, yes),
+            on_tick=update,
+        )
+    note(f"The log is in {log}. `undula calibrate step` fits it again.")
+    fit = fit_steps(_FROM_THE_HEADER.load([log]))
+    _deliver(scale_fit(fit, None, stall_torque, load_inertia), out, folder / "fit.png", json)
+
+
+def _check_outputs(out: Path | None, plot: Path | None) -> None:
+    from undula.runs.outputs import check_new_file
+
+    if out is not None:
+        check_new_file(out)
+    if plot is not None:
+        from undula.app.calibrate.plots import check_plot_path
+
+        check_plot_path(plot)
+        if out is not None and os.path.realpath(out) == os.path.realpath(plot):
+            raise InputError(f"--out and --plot are both {out}. Give each its own name.")
+
+
+def _deliver(calibration: "Calibration", out: Path | None, plot: Path | None, json: bool) -> None:
+    from undula.app.cli.calibrate_tables import print_calibration
+
+    if out is not None:
+        calibration.servo.save(out)
+    if plot is not None:
+        from undula.app.calibrate.plots import plot_steps, save_plot
+
+        save_plot(plot_steps(calibration.fit), plot)
+    print_calibration(calibration, out, json)
+    note(f"The plot is in {plot}." if plot else "Add --plot fit.png to see the data, fits and residuals.")

@@ -68,6 +68,9 @@ class Tap:
                 self.data += os.read(self._near, 4096)
                 self.arrivals.append((time.perf_counter(), len(self.data)))
 
+    def send(self, data):
+        os.write(self._near, data)
+
     def unplug(self):
         if self._open:
             self._open = False
