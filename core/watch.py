@@ -4,16 +4,25 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from undula.descriptions.safety import UNDERVOLTAGE
 from undula.device import DeviceSpec, Sample, SensorLimit
 from undula.errors import Fault
+
+STALE = "Stale sensor"
 
 
 class Tripped(Fault):
     """A measurement that ends a run. With `release`, holding still would do harm too."""
 
-    def __init__(self, message: str, release: bool = False) -> None:
-        super().__init__(message)
+    def __init__(self, fault: str, time: float, detail: str, release: bool = False) -> None:
+        super().__init__(f"{fault} at {time:.2f} s: {detail}")
+        self.fault = fault
         self.release = release
+
+    @property
+    def is_overload(self) -> bool:
+        """Whether the motion itself may be to blame: the fault is no sensor's, and not the supply's."""
+        return self.fault not in (STALE, UNDERVOLTAGE)
 
 
 class Watch:
@@ -38,12 +47,14 @@ class Watch:
         for bound in sorted(self._bounds, key=lambda bound: not bound.limit.release):
             if bound.breach is not None:
                 limit = bound.limit
-                raise Tripped(f"{limit.fault} at {time:.2f} s: {bound.breach}. {limit.remedy}", limit.release)
+                raise Tripped(limit.fault, time, f"{bound.breach}. {limit.remedy}", limit.release)
         for sensor, stale_s in self._stale_s.items():
             if time - self._heard_at[sensor] > stale_s:
                 raise Tripped(
-                    f"Stale sensor at {time:.2f} s: nothing has come on '{sensor}' for over {stale_s:g} s. "
-                    "Check its cable and its program, or raise safety.stale_s."
+                    STALE,
+                    time,
+                    f"nothing has come on '{sensor}' for over {stale_s:g} s. "
+                    "Check its cable and its program, or raise safety.stale_s.",
                 )
 
 

@@ -40,6 +40,9 @@ class World(ABC):
     def _start(self, started: ExitStack) -> None:
         """Enter the physics and every line."""
 
+    def put_back(self) -> None:
+        """Return a robot that travels to its starting place, as a person would between trials."""
+
     @abstractmethod
     def inject(self, fault: InjectedFault) -> None:
         """Make a fault happen now. Any thread may call it."""

@@ -43,6 +43,8 @@ class Cables:
         }
 
     def plug_in(self, started: ExitStack) -> None:
+        for instrument, _, _ in self._instruments.values():
+            instrument.frozen = False
         for _, line in self._lines:
             started.enter_context(line)
 

@@ -41,8 +41,8 @@ class SnakeWorld(World):
         self._potentiometer = self.cables.instrument(_ANGLE, "angle:rad") if _ANGLE in has else None
 
     def put_back(self) -> None:
-        """Lay the snake straight at its starting place, as a person would between trials."""
         self.physics.restart()
+        self.catch_up()
 
     def inject(self, fault: InjectedFault) -> None:
         if (joint := fault.joint) is None:

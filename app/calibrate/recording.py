@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from undula.app.rigs.arming import ask_to_move
 from undula.app.rigs.snake import RIG_NAMES, SnakeRig, load_snake_rig
 from undula.arrays import Floats
 from undula.descriptions.servo import Servo
@@ -108,13 +109,8 @@ def record_steps(
 
     recorder = FolderRecorder(folder, {"step_plan": vars(plan)})
     with device:
-        if device.spec.arming_warning is not None:
-            if confirm is None:
-                raise InputError("This rig is real hardware. To move it, pass `confirm`, such as `print`.")
-            reach = math.degrees(np.abs(angles).max())
-            confirm(
-                f"{device.spec.arming_warning}\nJoint {plan.joint} then jumps up to {reach:.0f}° each way."
-            )
+        reach = math.degrees(np.abs(angles).max())
+        ask_to_move(device, confirm, f"Joint {plan.joint} then jumps up to {reach:.0f}° each way.")
         run(device, controller, plan.seconds, recorder, rate_hz=rate_hz, on_tick=on_tick)
     write_new_file(folder / STEP_LOG, _step_log(recorder.result(), device.spec, plan.joint, sensor))
     return folder / STEP_LOG

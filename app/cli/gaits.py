@@ -1,4 +1,4 @@
-"""Commands that list, play and compare gaits."""
+"""Commands that list and play gaits."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +15,11 @@ from undula.app.cli.output import (
     warn,
 )
 from undula.app.cli.scores import print_scores
-from undula.errors import InputError
+from undula.errors import Fault, InputError
 
 if TYPE_CHECKING:
     from undula.app.snake.dry_run import DryRun
-    from undula.runs.record import Outcome
+    from undula.runs.record import Outcome, Run
 
 
 def gaits(*, json: JsonFlag = False) -> None:
@@ -54,11 +54,16 @@ def run(
         out: A new or empty folder for the log. By default, a new one under runs/.
         dry_run: Report update rate, clipping and speed violations. Open no port, and write nothing.
     """
+    from undula.app.lab.tether import tether_warning
     from undula.app.snake import playing
     from undula.runs.outputs import default_folder
 
     rig = options.load_rig(on)
     loaded = playing.load_gait_for(rig, gait, options.load_terrain())
+    if not dry_run:
+        playing.check_timing(loaded, rig, seconds, settle)
+    if wringing := tether_warning(gait, loaded, rig, seconds):
+        warn(wringing)
     if dry_run:
         from undula.app.snake.dry_run import dry_run as rehearse
 
@@ -76,70 +81,25 @@ def run(
             confirm=lambda warning: confirm_motion(warning, yes),
             on_tick=update,
         )
+    print_run(name, recorded, out, json)
+
+
+def print_run(name: str, recorded: "Run", out: Path, json: bool) -> None:
+    """Print the score of a run of the snake that has just ended."""
+    from undula.app.snake.playing import score_run
+
     _warn_of_limits(recorded.outcome)
     note(f"The run is in {out}.")
-    if rig.is_hardware:
-        note("This rig has no sensors, so nothing was measured. Its servos hold their last pose.")
-    result = playing.score_run(recorded)
+    try:
+        result = score_run(recorded)
+    except InputError as error:  # the input was sound, and the measurement failed
+        raise Fault(f"The run cannot be scored: {error}") from error
+    if not any(vars(result).values()):
+        note("This rig has no tracker and no power meter, so there is no score.")
     if json:
         print_json(result.as_dict() | {"run": str(out)})
     else:
         print_scores([(name, result)])
-
-
-def compare(
-    *gait: str,
-    on: On = "mujoco",
-    seconds: Seconds = 10.0,
-    settle: Settle = 2.0,
-    repeats: int = 1,
-    seed: int = 0,
-    out: Path | None = None,
-    yes: YesFlag = False,
-    json: JsonFlag = False,
-    options: RigOptions = UNCHANGED,
-) -> None:
-    """Score several gaits side by side.
-
-    Args:
-        gait: Names from `undula gaits`, or gait files.
-        repeats: Give the median of this many trials. A simulator then varies trims and friction.
-        seed: Fixes those variations.
-        out: A new or empty folder for the logs. Real hardware is always logged, by default under runs/.
-    """
-    from undula.app.snake import comparing, playing
-    from undula.metrics import median_score
-    from undula.runs.outputs import default_folder
-
-    if not gait:
-        raise InputError("No gaits to compare. Name some, as in: undula compare sidewinding rectilinear")
-    rig, terrain = options.load_rig(on), options.load_terrain()
-    loaded = [playing.load_gait_for(rig, name, terrain) for name in gait]
-    out = out or (default_folder("compare") if rig.is_hardware else None)
-    with progress("Comparing", len(gait) * repeats) as update:
-        trials = comparing.compare(
-            loaded,
-            rig,
-            seconds=seconds,
-            settle_s=settle,
-            repeats=repeats,
-            seed=seed,
-            out=out,
-            confirm=lambda warning: confirm_motion(warning, yes),
-            on_trial=update,
-        )
-    if out is not None:
-        note(f"The runs are in {out}.")
-    medians = [(name, median_score(scores)) for name, scores in zip(gait, trials, strict=True)]
-    if json:
-        print_json(
-            [
-                {"gait": name} | median.as_dict() | {"trials": [score.as_dict() for score in scores]}
-                for (name, median), scores in zip(medians, trials, strict=True)
-            ]
-        )
-    else:
-        print_scores(medians)
 
 
 def _warn_of_limits(outcome: "Outcome") -> None:

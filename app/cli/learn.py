@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from undula.app.cli.options import UNCHANGED, RigOptions
+from undula.app.cli.options import UNCHANGED, USUAL_ROUTINE, RigOptions, RoutineOptions
 from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, progress, warn
 from undula.app.cli.scores import print_scores
 from undula.errors import InputError
@@ -14,8 +14,13 @@ from undula.errors import InputError
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from undula.app.lab.refining import RefinementSetup
+    from undula.app.lab.trials import Routine
     from undula.app.snake.learning import SearchResult, SearchSetup
 
+_NOT_WITHIN_LIMITS = (
+    "No gait kept to the limits, and this is the nearest. Loosen them, or raise --evaluations."
+)
 _ON_MUJOCO = {"evaluations": 400, "variations": 1}  # where a trial costs hundreds of times as much
 
 
@@ -55,9 +60,10 @@ class SearchOptions:
 
     Args:
         optimizer: cma-es (the default), pbil, ga, map-elites, random, hill-climbing or annealing.
+            On a robot the default is surrogate.
         preset: thesis, for its constants and plain binary genes in pbil or ga.
         encoding: wave (the default), fourier, tape or table.
-        evaluations: How many gaits to try. By default 8000, or 400 on mujoco.
+        evaluations: How many gaits to try. By default 8000, 400 on mujoco, or 40 on a robot.
         variations: How many imperfect robots to try each on. By default 4, or 1 on mujoco.
         population: How many gaits to try at once.
         no_restarts: Stay with an optimiser that has converged.
@@ -92,11 +98,12 @@ def learn(
     search: SearchOptions = SearchOptions(),
     objective: ObjectiveOptions = ObjectiveOptions(),
     options: RigOptions = UNCHANGED,
+    between: RoutineOptions = USUAL_ROUTINE,
 ) -> None:
-    """Search for a gait in simulation, and write it as a file that any rig plays.
+    """Search for a gait in simulation, or refine one on a robot. Any rig plays the file that it writes.
 
     Args:
-        on: The simulator: fast (the default), mujoco, or a rig file for either.
+        on: fast (the default) or mujoco; or a robot with a tracker and a meter: emulator, or a rig file.
         seconds: The length of each trial. By default 10.
         settle: The seconds at a trial's start that its score leaves out. By default 2.
         out: A new or empty folder. By default, a new one under runs/.
@@ -104,44 +111,33 @@ def learn(
         workers: How many cores to use. By default, all.
         cluster: The address of a Dask scheduler, whose workers run the trials.
     """
-    from undula.app.snake import learning
-    from undula.app.snake.playing import load_gait_for
-    from undula.app.snake.repertoire import REPERTOIRE_FILE
-    from undula.descriptions.files import validate
+    from undula.app.snake.search_folder import stored_rig
     from undula.runs.outputs import default_folder
 
     if resume and out is None:
         raise InputError("--resume needs the folder of the search to go on with. Give it as --out.")
     out = out or default_folder("learn")
-    before = learning.read_setup(out) if resume else learning.SearchSetup()
-    rig = options.load_rig(before.rig if on is None else on)
-    settings = dict(before.settings) | (_ON_MUJOCO if rig.actuator.kind == "mujoco" and not resume else {})
-    settings |= _given(
-        optimiser=search.optimizer,
-        preset=search.preset and search.preset.lower(),
-        encoding=search.encoding,
-        evaluations=search.evaluations,
-        variations=search.variations,
-        population=search.population,
-        restarts=False if search.no_restarts else None,
-        starts=[load_gait_for(rig, name) for name in search.start] or None,
-        finalists=search.finalists,
-        seed=search.seed,
-        objective=dict(before.settings.objective) | objective.given(),
-    )
-    changes = _given(
-        rig=rig, settings=settings, terrain=options.load_terrain(), seconds=seconds, settle_s=settle
-    )
-    setup = validate(learning.SearchSetup, dict(before) | changes, "learn")
-
-    with progress("Learning", setup.settings.evaluations) as update:
-        report = _reporter(setup, update)
-        result = learning.learn(
-            setup, out, resume=resume, workers=workers, cluster=cluster, on_progress=report
+    before = stored_rig(out) if resume else None
+    rig = options.load_rig(on or before or "fast")
+    if before is not None and before.actuator.is_board != rig.actuator.is_board:
+        raise InputError(
+            f"The search in {out} has different settings: it ran on another rig. Leave out --on."
         )
-    gait = out / learning.GAIT_FILE
-    repertoire = str(out / REPERTOIRE_FILE) if result.has_repertoire else None
-    _print_result(result, gait, repertoire, json)
+    given = _given(rig=rig, terrain=options.load_terrain(), seconds=seconds, settle_s=settle)
+    if not rig.actuator.is_board:
+        _search(
+            _search_setup(given, search, objective, out if resume else None),
+            out,
+            resume,
+            workers,
+            cluster,
+            json,
+        )
+    elif workers is not None or cluster is not None:
+        raise InputError("A robot runs one trial at a time. Leave out --workers and --cluster.")
+    else:
+        setup = _refinement_setup(given, search, objective, out if resume else None)
+        _refine(setup, out, between.routine(yes), resume, json)
 
 
 def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: JsonFlag = False) -> None:
@@ -157,7 +153,12 @@ def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: 
     out = out or default_folder("demo")
     setup = job.demo_setup(seed)
     with progress("Learning", setup.settings.evaluations) as update:
-        shown = job.demo(setup, out, on_stage=note, on_progress=_reporter(setup, update))
+        shown = job.demo(
+            setup,
+            out,
+            on_stage=note,
+            on_progress=_reporter(setup.settings.evaluations, update, "; checking the finalists"),
+        )
     if json:
         scores = {name: score.as_dict() for name, score in shown.scores.items()}
         print_json({"gait": str(shown.gait), "picture": str(shown.picture), "scores": scores})
@@ -166,16 +167,112 @@ def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: 
         print(f"\nThe picture: {shown.picture}\nPlay the gait again: undula run {shown.gait}")
 
 
+def _search_setup(
+    given: dict[str, Any], search: SearchOptions, objective: ObjectiveOptions, resumed: Path | None
+) -> "SearchSetup":
+    from undula.app.snake import learning
+    from undula.app.snake.playing import load_gait_for
+    from undula.descriptions.files import validate
+
+    before = learning.SearchSetup() if resumed is None else learning.read_setup(resumed)
+    on_mujoco = given["rig"].actuator.kind == "mujoco" and resumed is None
+    settings = dict(before.settings) | (_ON_MUJOCO if on_mujoco else {})
+    settings |= _given(
+        optimiser=search.optimizer,
+        preset=search.preset and search.preset.lower(),
+        encoding=search.encoding,
+        evaluations=search.evaluations,
+        variations=search.variations,
+        population=search.population,
+        restarts=False if search.no_restarts else None,
+        starts=[load_gait_for(given["rig"], name) for name in search.start] or None,
+        finalists=search.finalists,
+        seed=search.seed,
+        objective=dict(before.settings.objective) | objective.given(),
+    )
+    return validate(learning.SearchSetup, dict(before) | given | {"settings": settings}, "learn")
+
+
+def _refinement_setup(
+    given: dict[str, Any], search: SearchOptions, objective: ObjectiveOptions, resumed: Path | None
+) -> "RefinementSetup":
+    from undula.app.lab import refining
+    from undula.app.snake.playing import load_gait_for
+    from undula.descriptions.files import validate
+
+    unused = {name for name, value in vars(search).items() if value} - {
+        "optimizer",
+        "evaluations",
+        "seed",
+        "start",
+    }
+    if (
+        unused - ({"encoding"} if (search.encoding or "").lower() == "wave" else set())
+        or len(search.start) > 1
+    ):
+        what = f"--{min(unused).replace('_', '-')}" if unused else "A second --start"
+        raise InputError(f"{what} is for a search in simulation. Run that first, and --start from its gait.")
+    before = {} if resumed is None else dict(refining.read_setup(resumed))
+    chosen = _given(optimiser=search.optimizer, evaluations=search.evaluations, seed=search.seed)
+    changes = _given(
+        start=load_gait_for(given["rig"], search.start[0]) if search.start else None,
+        settings=dict(before.get("settings", {})) | chosen,
+        objective=dict(before.get("objective", {})) | objective.given(),
+    )
+    return validate(refining.RefinementSetup, before | given | changes, "learn")
+
+
+def _search(
+    setup: "SearchSetup", out: Path, resume: bool, workers: int | None, cluster: str | None, json: bool
+) -> None:
+    from undula.app.snake import learning
+    from undula.app.snake.repertoire import REPERTOIRE_FILE
+    from undula.app.snake.search_folder import GAIT_FILE
+
+    with progress("Learning", setup.settings.evaluations) as update:
+        report = _reporter(setup.settings.evaluations, update, "; checking the finalists")
+        result = learning.learn(
+            setup, out, resume=resume, workers=workers, cluster=cluster, on_progress=report
+        )
+    _print_result(
+        result, out / GAIT_FILE, str(out / REPERTOIRE_FILE) if result.has_repertoire else None, json
+    )
+
+
+def _refine(setup: "RefinementSetup", out: Path, routine: "Routine", resume: bool, json: bool) -> None:
+    from undula.app.lab import refining
+    from undula.app.lab.tether import tether_warning
+    from undula.app.snake.search_folder import GAIT_FILE
+    from undula.metrics import Score
+
+    if setup.start and (wringing := tether_warning("The gait", setup.start, setup.rig, setup.seconds)):
+        warn(f"{wringing} Its trials will roll each way in turn.")
+    with progress("Refining", setup.settings.evaluations) as update:
+        report = _reporter(setup.settings.evaluations, update)
+        result = refining.refine(setup, out, routine, resume=resume, on_progress=report)
+    if not result.within_limits:
+        warn(_NOT_WITHIN_LIMITS)
+    if not result.confirmed:
+        warn("There were too few trials to play the winner again, so its score may be partly luck.")
+    if json:
+        print_json({"gait": str(out / GAIT_FILE)} | result.model_dump(exclude={"format"}))
+        return
+    print_scores([("at the start", Score(**result.start_score)), ("refined", Score(**result.score))])
+    print(f"\nThe best after {result.evaluations} trials: {out / GAIT_FILE}")
+
+
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _reporter(setup: "SearchSetup", update: "Callable[[float, str], None]") -> "Callable[[int, float], None]":
+def _reporter(
+    total: int, update: "Callable[[float, str], None]", at_end: str = ""
+) -> "Callable[[int, float], None]":
     from undula.learning.objective import WORST_COST
 
     def report(done: int, best: float) -> None:
         status = f"best cost {best:.3g}" if best <= WORST_COST else "nothing within the limits yet"
-        update(done, status + ("; checking the finalists" if done == setup.settings.evaluations else ""))
+        update(done, status + (at_end if done == total else ""))
 
     return report
 
@@ -185,7 +282,7 @@ def _print_result(result: "SearchResult", gait: Path, repertoire: str | None, js
 
     winner = result.finalists[0]
     if not winner.within_limits:
-        warn("No gait kept to the limits, and this is the nearest. Loosen them, or raise --evaluations.")
+        warn(_NOT_WITHIN_LIMITS)
     if json:
         finalists = [finalist.model_dump() for finalist in result.finalists]
         found = {"gait": str(gait), "evaluations": result.evaluations}

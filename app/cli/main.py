@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, gaits, hardware, learn, score
+from undula.app.cli import arm, calibrate, compare, gaits, hardware, lab, learn, score
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -25,9 +25,10 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     learn.demo,
     gaits.gaits,
     gaits.run,
-    gaits.compare,
+    compare.compare,
     score.score,
     learn.learn,
+    lab.replay,
     hardware.ports,
     hardware.emulate,
 )

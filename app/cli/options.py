@@ -1,13 +1,18 @@
 """Options that several of the snake's commands share."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from undula.app.cli.output import confirm_motion, wait_for_person, warn
+
 if TYPE_CHECKING:
+    from undula.app.lab.trials import Routine
     from undula.app.rigs.snake import SnakeRig
+    from undula.descriptions.snake import Snake
     from undula.descriptions.terrain import Terrain
 
 On = Annotated[str, Parameter(help="The rig: mujoco, fast, emulator, minissc, or a rig file.")]
@@ -30,7 +35,7 @@ class RigOptions:
     terrain: Annotated[str | None, Parameter(help="The simulated ground: flat, slope, or a file.")] = None
     emulate: Annotated[bool, Parameter(help="Rehearse the rig on an emulated bench.")] = False
 
-    def load_rig(self, on: "str | SnakeRig") -> "SnakeRig":
+    def load_rig(self, on: "str | SnakeRig", robot: "Snake | None" = None) -> "SnakeRig":
         from undula.app.rigs.snake import load_snake_rig
         from undula.descriptions.servo import Servo
         from undula.descriptions.snake import Snake
@@ -40,7 +45,7 @@ class RigOptions:
             port=self.port,
             baud=self.baud,
             rate_hz=self.rate,
-            robot=None if self.robot is None else Snake.load(self.robot),
+            robot=robot if self.robot is None else Snake.load(self.robot),
             servo=None if self.servo is None else Servo.load(self.servo),
         )
 
@@ -50,4 +55,31 @@ class RigOptions:
         return None if self.terrain is None else load_terrain(self.terrain)
 
 
+@Parameter(name="*", group="Trials on a robot")
+@dataclass(frozen=True, kw_only=True)
+class RoutineOptions:
+    """What happens between trials.
+
+    Args:
+        rest: The seconds for the servos to cool. By default, as long as a trial on real hardware.
+        reposition_every: Pause after so many trials, for you to put the robot back.
+    """
+
+    rest: float | None = None
+    reposition_every: int | None = None
+
+    def routine(self, yes: bool) -> "Routine":
+        from undula.app.lab.trials import Routine
+
+        attended = sys.stdin is not None and sys.stdin.isatty()
+        return Routine(
+            self.rest,
+            self.reposition_every,
+            confirm=lambda warning: confirm_motion(warning, yes),
+            pause=wait_for_person if attended else None,
+            note=warn,
+        )
+
+
 UNCHANGED = RigOptions()
+USUAL_ROUTINE = RoutineOptions()

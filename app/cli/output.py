@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 from rich.console import Console
 
-from undula.errors import InputError
+from undula.errors import Fault, InputError
 
 JsonFlag = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON value.")]
 YesFlag = Annotated[bool, Parameter(name=("--yes", "-y"), help="Move real hardware without asking.")]
@@ -66,6 +66,13 @@ def confirm_motion(warning: str | None, yes: bool) -> None:
     print("Move the robot? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise InputError("Not confirmed, so nothing moved. Answer y to go ahead.")
+
+
+def wait_for_person(task: str) -> None:
+    """Pause until the person at the terminal has done something."""
+    print(f"\a\n{task} Then stand clear, and press Enter. ", end="", file=sys.stderr, flush=True)
+    if not sys.stdin.readline():
+        raise Fault("The terminal closed during a pause.")
 
 
 @contextmanager

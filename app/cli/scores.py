@@ -21,18 +21,32 @@ _ROWS = {
 }
 
 
+def label(figure: str) -> str:
+    """Return the title of a score's figure."""
+    return _ROWS[figure][0]
+
+
 def print_scores(
-    named: Sequence[tuple[str, "Score"]], more: Sequence[tuple[str, float | None, int]] = ()
+    named: Sequence[tuple[str, "Score"]],
+    more: Sequence[tuple[str, float | None, int]] = (),
+    bars: Sequence["Score"] = (),
 ) -> None:
     """Print scores side by side, one column each. A dash is a figure that was not measured.
 
-    `more` has rows to go under a single score: a label, a figure and its decimal places.
+    `more` has rows to go under a single score: a label, a figure and its decimal places. `bars` are the
+    error bars of each score.
     """
+
+    def cell(column: int, figure: str, places: int) -> str | None:
+        value = _rounded(getattr(named[column][1], figure), places)
+        bar = _rounded(getattr(bars[column], figure), places) if bars else None
+        return value if bar is None else f"{value} ± {bar}"
+
     rows = [
-        [label, *(_rounded(getattr(score, figure), places) for _, score in named)]
-        for figure, (label, places) in _ROWS.items()
+        [title, *(cell(column, figure, places) for column in range(len(named)))]
+        for figure, (title, places) in _ROWS.items()
     ]
-    rows += [[label, _rounded(value, places)] for label, value, places in more]
+    rows += [[title, _rounded(value, places)] for title, value, places in more]
     print_table(["", *(name for name, _ in named)], rows)
 
 

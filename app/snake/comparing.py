@@ -1,18 +1,26 @@
 """Score several gaits on one rig, over repeated trials."""
 
+import math
+import statistics
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
+from undula.app.lab.trials import Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import Confirm, check_timing, play, score_run
+from undula.app.snake.playing import check_timing, play, score_run
 from undula.controllers.gaits.gait import Gait
 from undula.errors import InputError
 from undula.metrics import Score
 from undula.runs.outputs import check_unused
 
 MAX_REPEATS = 1000
+_MEDIAN_OVER_MEAN = math.sqrt(
+    math.pi / 2
+)  # how much more a median of normal samples scatters than their mean
 
 
 def compare(
@@ -24,13 +32,14 @@ def compare(
     repeats: int = 1,
     seed: int = 0,
     out: Path | None = None,
-    confirm: Confirm | None = None,
+    routine: Routine | None = None,
     on_trial: Callable[[int], None] | None = None,
 ) -> list[list[Score]]:
     """Return each gait's scores, one for each repeat. `on_trial` gets the number of trials done.
 
     A simulation repeats itself exactly, so with several repeats each draws its own errors of trim and
-    friction, the same for every gait.
+    friction, the same for every gait. A robot, real or emulated, plays each round in a new order, so that a
+    sagging battery or a warming servo favours no gait.
     """
     if not 1 <= repeats <= MAX_REPEATS:
         raise InputError(f"--repeats must be from 1 to {MAX_REPEATS}, not {repeats}.")
@@ -41,22 +50,62 @@ def compare(
     if out is not None:
         check_unused(out)
 
+    routine = routine or Routine()
     random = np.random.default_rng(seed)
-    perturbed = repeats > 1 and not rig.is_hardware
     scores: list[list[Score]] = [[] for _ in gaits]
-    for repeat in range(repeats):
-        this_rig = rig.changed(robot=rig.robot.perturbed(random)) if perturbed else rig
-        for index, gait in enumerate(gaits):
-            recorded = play(
-                gait,
-                this_rig,
-                seconds=seconds,
-                settle_s=settle_s,
-                out=None if out is None else out / f"gait-{index + 1}-repeat-{repeat + 1}",
-                seed=seed if perturbed else None,
-                confirm=confirm,
-            )
-            scores[index].append(score_run(recorded))
-            if on_trial is not None:
-                on_trial(repeat * len(gaits) + index + 1)
+    with ExitStack() as stack:
+        robot = None
+        if rig.actuator.is_board:
+            robot = stack.enter_context(Trials(rig, gaits[0].terrain, out, routine))
+        perturbed = robot is None and repeats > 1
+        for repeat in range(repeats):
+            drawn = rig.changed(robot=rig.robot.perturbed(random)) if perturbed else rig
+            for index in range(len(gaits)) if robot is None else random.permutation(len(gaits)).tolist():
+                gait, name = gaits[index], f"gait-{index + 1}-repeat-{repeat + 1}"
+                if robot is not None:
+                    scores[index].append(_measure(robot, gait, name, seconds, settle_s, routine))
+                else:
+                    folder, drawn_by = out and out / name, seed if perturbed else None
+                    recorded = play(
+                        gait, drawn, seconds=seconds, settle_s=settle_s, out=folder, seed=drawn_by
+                    )
+                    scores[index].append(score_run(recorded))
+                if on_trial is not None:
+                    on_trial(sum(map(len, scores)))
     return scores
+
+
+def _measure(
+    robot: Trials, gait: Gait, name: str, seconds: float, settle_s: float, routine: Routine
+) -> Score:
+    try:
+        return robot.measure(gait, name, seconds, settle_s).score
+    except TrialLost as error:  # a gait that topples must not cost the others their trials
+        routine.note(str(error))
+        return Score()
+
+
+def error_bars(trials: Sequence[Score]) -> Score:
+    """Return the half-width of a 95% interval round each figure's median, taking the scatter as normal."""
+    bars: dict[str, float] = {}
+    for name in vars(Score()):
+        values = [value for trial in trials if (value := getattr(trial, name)) is not None]
+        if len(values) > 1 and all(map(math.isfinite, values)):
+            if name == "heading_deg":
+                values = [math.remainder(value - values[0], 360) for value in values]
+            error = statistics.stdev(values) / math.sqrt(len(values))
+            widening = _MEDIAN_OVER_MEAN if len(values) > 2 else 1.0
+            bars[name] = widening * float(stats.t.ppf(0.975, len(values) - 1)) * error
+    return Score(**bars)
+
+
+def rank_agreement(measured: Sequence[Score], predicted: Sequence[Score]) -> tuple[str, float] | None:
+    """Return the figure that ranks the gaits, and Spearman's correlation of the two rankings by it."""
+    for figure in ("specific_resistance_electrical", "speed_m_s", "power_electrical_w"):
+        pairs = [(getattr(a, figure), getattr(b, figure)) for a, b in zip(measured, predicted, strict=False)]
+        rankings = [
+            stats.rankdata(row) for row in zip(*(pair for pair in pairs if None not in pair), strict=True)
+        ]
+        if rankings and all(np.ptp(ranking) > 0 for ranking in rankings):
+            return figure, float(np.corrcoef(rankings)[0, 1])
+    return None

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from undula.app.rigs.snake import load_snake_rig
-from undula.app.snake.learning import GAIT_FILE, LOG_FILE, SearchSetup, learn
+from undula.app.snake.learning import SearchSetup, learn
 from undula.app.snake.pictures import demo_picture
 from undula.app.snake.playing import play, score_run
+from undula.app.snake.search_folder import GAIT_FILE, LOG_FILE
 from undula.controllers.gaits.library import load_gait
 from undula.descriptions.files import validate
 from undula.learning.search.log import read_costs

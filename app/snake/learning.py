@@ -1,21 +1,28 @@
 """Learn a gait: wire a search to a simulator, and keep everything in one folder."""
 
-import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from filelock import FileLock, Timeout
 from pydantic import model_validator
 
 import undula
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.repertoire import write_repertoire
+from undula.app.snake.search_folder import (
+    GAIT_FILE,
+    LOG_FILE,
+    RESULT_FILE,
+    SETUP_FILE,
+    check_same,
+    stored_setup,
+    working_in,
+)
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.files import Description, Stored, read_json, validate
 from undula.descriptions.terrain import Terrain
-from undula.errors import Fault, InputError, Interrupted
+from undula.errors import Fault, InputError
 from undula.learning.encodings.encoding import PERIOD_S
 from undula.learning.evaluation.cluster import ClusterEvaluator
 from undula.learning.evaluation.mujoco import MujocoEvaluator
@@ -25,9 +32,8 @@ from undula.learning.search.finals import Finalist, final_check, screen
 from undula.learning.search.loop import Search
 from undula.learning.search.settings import SearchSettings
 from undula.metrics import whole_cycles
-from undula.runs.outputs import claim_folder, replace_file
+from undula.runs.outputs import replace_file
 
-SETUP_FILE, LOG_FILE, GAIT_FILE, RESULT_FILE = "search.json", "evaluations.csv", "gait.toml", "result.json"
 _SHORTLIST = 48
 _LONGEST_TRIAL_S = 600.0
 
@@ -44,7 +50,7 @@ class SearchSetup(Stored):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.rig.actuator.kind not in ("fast", "mujoco"):
+        if self.rig.actuator.is_board:
             raise ValueError("a search needs a simulator: --on fast or mujoco. Any rig can play its gait.")
         if self.seconds > _LONGEST_TRIAL_S:
             raise ValueError(f"a trial may last at most {_LONGEST_TRIAL_S:g} s. Lower --seconds.")
@@ -77,12 +83,7 @@ class SearchResult(Stored):
 
 def read_setup(folder: Path) -> SearchSetup:
     """Return the setup of the search that a folder holds."""
-    path = folder / SETUP_FILE
-    if not path.is_file():
-        raise InputError(
-            f"{folder} has no search to resume. Check --out, or leave out --resume to start one."
-        )
-    return validate(SearchSetup, read_json(path), path)
+    return validate(SearchSetup, stored_setup(folder), folder / SETUP_FILE)
 
 
 def learn(
@@ -101,18 +102,14 @@ def learn(
     if workers is not None and not 1 <= workers <= 4096:
         raise InputError(f"--workers must be from 1 to 4096, not {workers}.")
     if resume:
-        _check_same(setup, out)
+        check_same(read_setup(out), setup, out)
     snake = setup.rig.robot
     search = Search(setup.settings, snake)
     with ExitStack() as stack:
         faithful = stack.enter_context(MujocoEvaluator(setup.conditions(), workers))
         evaluator = _search_evaluator(setup, faithful, workers, cluster, stack)
-        if not resume:
-            claim_folder(out, LOG_FILE)
-        stack.enter_context(_working_in(out))
-        if not resume:
-            replace_file(out / SETUP_FILE, setup.model_dump_json(indent=2) + "\n")
-        elif (out / RESULT_FILE).exists():
+        stack.enter_context(working_in(out, setup, resume))
+        if (out / RESULT_FILE).exists():
             return validate(SearchResult, read_json(out / RESULT_FILE), out / RESULT_FILE)
 
         search.run(evaluator, out / LOG_FILE, on_progress)
@@ -135,36 +132,6 @@ def _search_evaluator(
     if cluster is None:
         return FastEvaluator(setup.conditions(), workers)
     return stack.enter_context(ClusterEvaluator(cluster, FastEvaluator(setup.conditions(), 1), chunk=64))
-
-
-@contextmanager
-def _working_in(folder: Path) -> Iterator[None]:
-    """Keep other searches out of a folder, and tell whoever is interrupted how to go on."""
-    try:
-        with FileLock(folder / ".lock", timeout=0):  # the system lets go of it if this process is killed
-            yield
-    except Timeout:
-        raise InputError(f"Another search is running in {folder}. Let it finish, or stop it first.") from None
-    except Interrupted as error:
-        error.add_note(f"To go on from here: undula learn --resume --out {folder}")
-        raise
-
-
-def _check_same(setup: SearchSetup, folder: Path) -> None:
-    before, now = (s.model_dump(mode="json", exclude={"undula_version"}) for s in (read_setup(folder), setup))
-    if changes := list(_differences(before, now, "")):
-        raise InputError(
-            f"The search in {folder} has different settings: {'; '.join(changes[:5])}. "
-            "Resume it with its own, or start a new search in another folder."
-        )
-
-
-def _differences(before: Any, now: Any, name: str) -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(now, dict):
-        for key in before:
-            yield from _differences(before[key], now[key], key)
-    elif before != now:
-        yield f"{name} was {json.dumps(before)[:40]}, not {json.dumps(now)[:40]}"
 
 
 def _publish(search: Search, finalists: list[Finalist], terrain: Terrain, out: Path) -> SearchResult:

@@ -3,23 +3,22 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
+from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.library import AnyGait, load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.files import Description, validate
 from undula.descriptions.terrain import Terrain
-from undula.errors import InputError, Interrupted, UndulaError
+from undula.device import Controller, Device
+from undula.errors import Fault, InputError, Interrupted
 from undula.metrics import POSITION, POWER, Score, score_streams, whole_cycles
 from undula.runner import check_seconds, run
 from undula.runs.folder import MANIFEST, FolderRecorder
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
-
-Confirm: TypeAlias = Callable[[str], None]
-"""Gets a device's arming warning, and raises unless the robot may move."""
+from undula.watch import Tripped
 
 
 class RunSetup(Description):
@@ -30,6 +29,8 @@ class RunSetup(Description):
     terrain: Terrain
     seconds: float | None = None
     settle_s: float
+    mirrored: bool = False
+    """Whether left and right were swapped, to unwind a tether."""
 
 
 def load_gait_for(rig: SnakeRig, name_or_path: str | Path, terrain: Terrain | None = None) -> Gait:
@@ -45,7 +46,7 @@ def load_gait_for(rig: SnakeRig, name_or_path: str | Path, terrain: Terrain | No
 def check_timing(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float) -> None:
     """Refuse times that could not be scored. A rig without sensors gives no score, and may run briefly."""
     check_seconds(seconds)
-    if not rig.is_hardware or not 0 <= settle_s < math.inf:
+    if not rig.is_hardware or rig.sensors or not 0 <= settle_s < math.inf:
         whole_cycles(settle_s, seconds, gait.period_s)
 
 
@@ -68,21 +69,33 @@ def play(
     if out is not None:
         check_unused(out)
     setup = RunSetup(rig=rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
-    written = setup.model_dump(mode="json")
-    recorder = MemoryRecorder(written, seed) if out is None else FolderRecorder(out, written, seed)
     device = rig.device(gait.terrain)
     player = GaitPlayer(gait, device.spec)
     with device:
-        if device.spec.arming_warning is not None:
-            if confirm is None:
-                raise InputError("This rig is real hardware. To move it, pass `confirm`, such as `print`.")
-            confirm(device.spec.arming_warning)
-        try:
-            run(device, player, seconds, recorder, rate_hz=rig.rate_hz, on_tick=on_tick)
-        except (UndulaError, Interrupted) as error:
-            if not isinstance(error, InputError):
-                _say_where_things_stand(error, rig, out)
-            raise
+        ask_to_move(device, confirm)
+        return record(device, player, seconds, setup, out, seed, on_tick)
+
+
+def record(
+    device: Device,
+    controller: Controller,
+    seconds: float,
+    setup: RunSetup,
+    out: Path | None,
+    seed: int | None = None,
+    on_tick: Callable[[float], None] | None = None,
+) -> Run:
+    """Run a controller on a snake that is connected and may move, and return the run."""
+    written = setup.model_dump(mode="json")
+    recorder = MemoryRecorder(written, seed) if out is None else FolderRecorder(out, written, seed)
+    try:
+        run(device, controller, seconds, recorder, rate_hz=setup.rig.rate_hz, on_tick=on_tick)
+    except (Fault, Interrupted) as error:
+        if setup.rig.is_hardware and not (isinstance(error, Tripped) and error.release):
+            error.add_note("The servos hold their last pose. Switch off their power to let them go.")
+        if out is not None:
+            error.add_note(f"The log up to this point is in {out}.")
+        raise
     return recorder.result()
 
 
@@ -105,10 +118,3 @@ def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float |
     window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
     mass, climbing = setup.rig.robot.mass_kg, setup.terrain.climbing
     return score_streams(streams, window, mass, climbing=climbing, period_s=period_s)
-
-
-def _say_where_things_stand(error: BaseException, rig: SnakeRig, out: Path | None) -> None:
-    if rig.is_hardware:
-        error.add_note("The servos hold their last pose. Switch off their power to let them go.")
-    if out is not None:
-        error.add_note(f"The log up to this point is in {out}.")

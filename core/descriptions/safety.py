@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from undula.descriptions.files import Description
 from undula.device import DeviceSpec, SensorChannel, SensorLimit
 
+ARENA_EDGE, MARKER_LOST, UNDERVOLTAGE = "The arena's edge", "Marker lost", "Undervoltage"
 _SAG_S = 0.25
 _GLITCH_S = 0.05  # one wild reading ends no run
 
@@ -86,7 +87,7 @@ class Safety(Description):
         )
         yield from limit(
             ending("voltage_v"),
-            "Undervoltage",
+            UNDERVOLTAGE,
             "Check the supply, its current limit and its leads, or lower safety.min_voltage_v.",
             low=self.min_voltage_v,
             for_s=_SAG_S,
@@ -94,8 +95,8 @@ class Safety(Description):
         if self.arena is not None and sensor.name == "position":
             for axis, (low, high) in (("x_m", self.arena.x_m), ("y_m", self.arena.y_m)):
                 remedy = "Put the robot back in the middle."
-                yield from limit([axis], "The arena's edge", remedy, low=low, high=high, for_s=_GLITCH_S)
+                yield from limit([axis], ARENA_EDGE, remedy, low=low, high=high, for_s=_GLITCH_S)
             remedy = "Check that the tracker sees it, or raise safety.arena.unseen_s."
             yield SensorLimit(
-                sensor.name, ("x_m",), "Marker lost", remedy, for_s=self.arena.unseen_s, needs_value=True
+                sensor.name, ("x_m",), MARKER_LOST, remedy, for_s=self.arena.unseen_s, needs_value=True
             )

@@ -51,7 +51,7 @@ class ClusterEvaluator:
         except (OSError, CancelledError, ImportError, self._distributed.KilledWorker) as error:
             raise Fault(
                 f"The cluster at {self._address} failed ({error}). "
-                "Check that its scheduler is up and that its workers have undula, then use --resume."
+                "Check that its scheduler is up and that its workers have undula."
             ) from error
 
     def _wait_for(self, future: Any) -> list[TrialResult]:
@@ -65,7 +65,7 @@ class ClusterEvaluator:
                 elif time.monotonic() > staffed_at + self._patience_s:
                     raise Fault(
                         f"The cluster at {self._address} has had no workers for {self._patience_s:g} s. "
-                        "Start some, then use --resume."
+                        "Start some."
                     ) from None
             else:
                 return results

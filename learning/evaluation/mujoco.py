@@ -10,14 +10,12 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Self
 
-import numpy as np
-
 from undula.controllers.gaits.player import GaitPlayer
 from undula.errors import Fault
-from undula.learning.evaluation.trial import PEAK_POWER_SPAN_S, Conditions, Trial, TrialResult
+from undula.learning.evaluation.trial import Conditions, Trial, TrialResult, peak_power
 from undula.metrics import POWER, score_streams, whole_cycles
 from undula.runner import run
-from undula.runs.record import MemoryRecorder, Stream
+from undula.runs.record import MemoryRecorder
 from undula.sim.snake.body import SimulatedSnake
 from undula.sim.snake.mujoco_body import MujocoBody
 
@@ -69,13 +67,7 @@ def _play(conditions: Conditions, trial: Trial) -> TrialResult:
             return TrialResult(failed=True)
     streams = recorder.result().streams
     score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
-    return TrialResult(score, _peak_power(streams[POWER.name], window))
-
-
-def _peak_power(power: Stream, window: tuple[float, float]) -> float:
-    samples = max(1, round(PEAK_POWER_SPAN_S / (power.times[-1] - power.times[-2])))
-    scored = power["electrical_w"][(power.times > window[0]) & (power.times <= window[1])]
-    return float(np.convolve(scored, np.ones(samples) / samples, mode="valid").max())
+    return TrialResult(score, peak_power(streams[POWER.name], window))
 
 
 def _follow_parent() -> None:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.snake import Snake
 from undula.descriptions.terrain import Terrain
 from undula.metrics import Score
+from undula.runs.record import Stream
 from undula.wire import Wire
 
 PEAK_POWER_SPAN_S = 0.0625
@@ -45,3 +48,13 @@ class TrialResult(NamedTuple):
 
 Evaluator: TypeAlias = Callable[[Sequence[Trial]], list[TrialResult]]
 """Returns a result for each trial, in order. No result depends on the other trials."""
+
+
+def peak_power(power: Stream, window: tuple[float, float]) -> float:
+    """Return the highest electrical power in a window, as a mean over `PEAK_POWER_SPAN_S`."""
+    inside = (power.times > window[0]) & (power.times <= window[1]) & np.isfinite(power["electrical_w"])
+    scored = power["electrical_w"][inside]
+    if not scored.size:
+        return 0.0
+    samples = min(max(1, round(PEAK_POWER_SPAN_S * scored.size / (window[1] - window[0]))), scored.size)
+    return float(np.convolve(scored, np.ones(samples) / samples, mode="valid").max())

@@ -89,9 +89,7 @@ class EvaluationLog:
             self._file.write(text.encode())
             self._file.flush()
         except OSError as error:
-            raise Fault(
-                f"Cannot write {self._path}: {error.strerror}. Free some space, then --resume."
-            ) from error
+            raise Fault(f"Cannot write {self._path}: {error.strerror}. Free some space.") from error
 
     def _mismatch(self, line: int) -> InputError:
         return InputError(

@@ -1,6 +1,6 @@
 """What a search is asked to do, and the optimiser and encoding that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -49,6 +49,18 @@ _POPULATIONS = {"cma-es": 32, "hill-climbing": 32, "annealing": 32, "map-elites"
 _FEWEST_GENERATIONS = 20
 
 
+def optimiser_name(given: object) -> str:
+    """Return an optimiser's name as undula spells it, or raise ValueError."""
+    return _known_name(given, get_args(SearchSettings.model_fields["optimiser"].annotation))
+
+
+def _known_name(given: object, valid: Collection[str]) -> str:
+    name = str(given).lower().replace("_", "-")
+    if _OTHER_NAMES.get(name, name) not in valid:
+        raise ValueError(f"there is none named '{given}'. {suggestion(name, valid)}")
+    return _OTHER_NAMES.get(name, name)
+
+
 class SearchSettings(Description):
     """Two searches with equal settings, robot and conditions try the same gaits."""
 
@@ -73,11 +85,7 @@ class SearchSettings(Description):
     @field_validator("optimiser", "encoding", mode="before")
     @classmethod
     def _check_name(cls, given: Any, info: ValidationInfo) -> str:
-        valid = get_args(cls.model_fields[str(info.field_name)].annotation)
-        name = str(given).lower().replace("_", "-")
-        if _OTHER_NAMES.get(name, name) not in valid:
-            raise ValueError(f"there is none named '{given}'. {suggestion(name, valid)}")
-        return _OTHER_NAMES.get(name, name)
+        return optimiser_name(given) if info.field_name == "optimiser" else _known_name(given, _ENCODINGS)
 
     @model_validator(mode="after")
     def _check_preset(self) -> Self:

@@ -1,0 +1,53 @@
+"""How far a gait wrings a tether, foreseen in simulation, since few trackers can see a snake roll."""
+
+from dataclasses import replace
+
+from undula.app.rigs.snake import SnakeRig
+from undula.app.snake.playing import play, score_run
+from undula.controllers.gaits.gait import Gait
+from undula.metrics import Score, whole_cycles
+from undula.runner import check_seconds
+
+ROLLING_TURNS = 0.5
+"""In one trial. Less is only rocking."""
+_SETTLE_S, _LONGEST_S = 2.0, 10.0
+
+
+def foresee(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float = _SETTLE_S) -> Score:
+    """Return a gait's score on the rig's model, with `roll_turns` and `distance_m` for all of `seconds`."""
+    simulated = max(min(seconds, _LONGEST_S), settle_s + gait.period_s)
+    score = score_run(play(gait, rig.simulated(), seconds=simulated, settle_s=settle_s))
+    start, end = whole_cycles(settle_s, simulated, gait.period_s)
+    whole = seconds / (end - start)
+    return replace(
+        score, roll_turns=whole * (score.roll_turns or 0), distance_m=whole * (score.distance_m or 0)
+    )
+
+
+def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str | None:
+    """Return a warning if the rig is tethered and the gait rolls."""
+    check_seconds(seconds)
+    if not rig.is_tethered or gait.period_s > _LONGEST_S:
+        return None
+    turns = abs(foresee(gait, rig, seconds).roll_turns or 0)
+    if turns <= ROLLING_TURNS:
+        return None
+    return (
+        f"{name} rolls the snake about {turns:.1f} times in {seconds:g} s, which wrings its tether. "
+        "If it has none, write `tethered = false` in the rig's file."
+    )
+
+
+class Tether:
+    """The twist in a tether over a series of trials."""
+
+    def __init__(self) -> None:
+        self.turns = 0.0
+
+    def wants_mirror(self, roll_turns: float) -> bool:
+        """Say whether a trial that rolls so far should be played as its mirror image, and count its twist."""
+        if abs(roll_turns) <= ROLLING_TURNS:
+            return False
+        mirrored = self.turns * roll_turns > 0
+        self.turns += -roll_turns if mirrored else roll_turns
+        return mirrored

@@ -1,0 +1,84 @@
+"""The gaits near a given one, as seven genes, for a search that can afford only a few dozen trials."""
+
+import math
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait, interleave
+from undula.controllers.gaits.sampled import TableGait
+from undula.controllers.gaits.wave import PlaneWave, WaveGait
+from undula.learning.encodings.encoding import phase_per_link, sample_cycle
+
+_SLICES = 64
+_PERIOD_FACTOR = _AMPLITUDE_FACTOR = 1.8
+_LEAD_DEG = 45.0
+_STEP_SHARE, _LEAST_STEP_DEG = 0.3, 3.0
+_OFFSET_SHARE = 0.15  # of the largest swing
+
+
+class NearbyEncoding:
+    """Changes to period, each plane's amplitude and offset, pitch's lead, and phase per link.
+
+    The middle of the cube is the gait itself. A wave stays a wave, and any other kind becomes a table.
+    """
+
+    genes = 7
+
+    def __init__(self, gait: Gait, links: int, longest_period_s: float = 3600.0) -> None:
+        self._gait = gait
+        self._links = links
+        self._longest_period_s = math.floor(1e4 * min(longest_period_s, 3600.0)) / 1e4
+        cycle = sample_cycle(gait, _SLICES, links)
+        self._means = cycle.mean(axis=1)
+        step = phase_per_link(np.fft.rfft(cycle, axis=1)[:, 1])
+        offset = _OFFSET_SHARE * np.ptp(cycle, axis=1).max() / 2
+        self._reach = np.array(
+            [
+                *np.log([_PERIOD_FACTOR, _AMPLITUDE_FACTOR, _AMPLITUDE_FACTOR]),
+                _LEAD_DEG,
+                _LEAST_STEP_DEG + _STEP_SHARE * abs(step),
+                offset,
+                offset,
+            ]
+        )
+
+    def decode(self, genome: Floats) -> Gait:
+        gait, changes = self._gait, (2 * genome - 1) * self._reach
+        if not changes.any():
+            return gait
+        slower, *scales = np.exp(changes[:3]).tolist()
+        lead, step, *offsets = changes[3:].tolist()
+        period = round(min(max(gait.period_s * slower, 0.01), self._longest_period_s), 4)
+        shifts = (lead, 0.0)
+        if isinstance(gait, WaveGait):
+            planes = zip((gait.pitch, gait.yaw), scales, shifts, offsets, strict=True)
+            pitch, yaw = (self._wave(*plane, step) for plane in planes)
+            return gait.changed(period_s=period, pitch=pitch, yaw=yaw)
+
+        along = step * (np.arange(self._links) - (self._links - 1) / 2)
+        phases = np.arange(_SLICES)[:, None] * math.tau / _SLICES + np.radians(
+            interleave(along + lead, along)
+        )
+        means = interleave(*self._means)
+        swing = (np.degrees(gait.angles(phases)) - means) * np.tile(scales, self._links)
+        angles = np.clip(means + swing + np.tile(offsets, self._links), -360, 360).round(2)
+        return TableGait(
+            period_s=period, ramp_s=gait.ramp_s, terrain=gait.terrain, angles_deg=angles.tolist()
+        )
+
+    def encode(self, gait: Gait) -> Floats:
+        """Return the middle of the cube, whatever the gait."""
+        return np.full(self.genes, 0.5)
+
+    def _wave(self, wave: PlaneWave, scale: float, shift: float, offset: float, step: float) -> PlaneWave:
+        def angles(values: Floats) -> object:
+            return np.clip(values, -360, 360).round(3).tolist()
+
+        shift -= step * (self._links - 1) / 2  # so that the new phase per link pivots about mid-body
+        return wave.changed(
+            amplitude_deg=angles(np.multiply(wave.amplitude_deg, scale)),
+            offset_deg=angles(np.add(wave.offset_deg, offset)),
+            phase_deg=round(math.remainder(wave.phase_deg + wave.harmonic * shift, 360), 3),
+            phase_per_link_deg=round(wave.phase_per_link_deg + wave.harmonic * step, 3),
+        )

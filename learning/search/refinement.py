@@ -1,0 +1,89 @@
+"""A search near a known gait, for when each trial is costly and its score is noisy."""
+
+import statistics
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from undula.arrays import Floats
+from undula.descriptions.files import Description
+from undula.learning.encodings.nearby import NearbyEncoding
+from undula.learning.objective import Verdict
+from undula.learning.optimisers.optimiser import Optimiser
+from undula.learning.optimisers.surrogate import Surrogate
+from undula.learning.search.log import GENE_DECIMALS
+from undula.learning.search.settings import SearchSettings, optimiser_name
+
+_POPULATION = 6
+_FINALISTS, _ROUNDS = 2, 2
+_CONFIRMING = (1 + _FINALISTS) * _ROUNDS
+_FEWEST_TO_CONFIRM = 3 * _CONFIRMING
+
+
+class RefinementSettings(Description):
+    """`evaluations` counts every trial: the first, of the gait itself, and those that confirm the winner."""
+
+    optimiser: str = "surrogate"
+    evaluations: int = Field(default=40, ge=1, le=1000)
+    seed: int = Field(default=0, ge=0, lt=2**64)
+
+    @field_validator("optimiser", mode="before")
+    @classmethod
+    def _check_name(cls, given: Any) -> str:
+        name = "surrogate" if str(given).lower() == "surrogate" else optimiser_name(given)
+        if name == "map-elites":
+            raise ValueError("a repertoire takes thousands of trials. Make it in simulation.")
+        return name
+
+
+class Refined(NamedTuple):
+    """The winning genome, its verdicts and those of the gait that it came from."""
+
+    genome: Floats
+    verdicts: list[Verdict]
+    start_verdicts: list[Verdict]
+    confirmed: bool
+
+
+def refine_by_trials(
+    settings: RefinementSettings, encoding: NearbyEncoding, judge: Callable[[Floats], Verdict]
+) -> Refined:
+    """Spend the trials, one call of `judge` each. Given the same verdicts, it asks for the same genomes.
+
+    The best of many noisy scores is partly luck. So where the budget allows, the last trials play the best
+    two and the start again, and the start stays the winner unless one of them beats it there.
+    """
+    random, start = np.random.default_rng(settings.seed), np.full(encoding.genes, 0.5)
+    confirming = settings.evaluations >= _FEWEST_TO_CONFIRM
+    budget = settings.evaluations - _CONFIRMING * confirming
+    tried = [(start, judge(start))]
+    optimiser = _optimiser(settings, encoding, random, tried[0][1].cost)
+    while len(tried) < budget:
+        asked = optimiser.ask().round(GENE_DECIMALS)
+        generation = [(genome, judge(genome)) for genome in asked[: budget - len(tried)]]
+        tried += generation
+        if len(generation) == len(asked):
+            optimiser.tell(np.array([verdict.cost for _, verdict in generation]))
+    if not confirming:
+        genome, verdict = min(tried, key=lambda trial: trial[1].cost)
+        return Refined(genome, [verdict], [tried[0][1]], confirmed=False)
+
+    best = sorted(tried[1:], key=lambda trial: trial[1].cost)[:_FINALISTS]
+    finalists = [start, *(genome for genome, _ in best)]
+    verdicts: list[list[Verdict]] = [[] for _ in finalists]
+    for _ in range(_ROUNDS):
+        for index in random.permutation(len(finalists)):
+            verdicts[index].append(judge(finalists[index]))
+    winner = int(np.argmin([statistics.median(verdict.cost for verdict in each) for each in verdicts]))
+    return Refined(finalists[winner], verdicts[winner], verdicts[0], confirmed=True)
+
+
+def _optimiser(
+    settings: RefinementSettings, encoding: NearbyEncoding, random: np.random.Generator, start_cost: float
+) -> Optimiser:
+    if settings.optimiser == "surrogate":
+        return Surrogate(np.full(encoding.genes, 0.5), start_cost, random)
+    choice = settings.model_dump() | {"population": _POPULATION, "restarts": False}
+    return SearchSettings.model_validate(choice).make_optimiser(encoding, random)

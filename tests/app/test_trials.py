@@ -1,0 +1,211 @@
+"""Series of trials. Most run on a simulator's virtual clock, which `Trials` treats like any other rig."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fakes import needs_pseudo_terminal
+from undula.app.lab import refining
+from undula.app.lab.trials import Routine, TrialLost, Trials
+from undula.app.rigs.snake import SnakeRig
+from undula.app.snake.comparing import error_bars, rank_agreement
+from undula.controllers.gaits.library import load_gait
+from undula.descriptions.terrain import Terrain
+from undula.errors import Fault, Interrupted
+from undula.metrics import Score
+from undula.runs.folder import read_run
+from undula.watch import Tripped
+
+SIDEWINDING = load_gait("sidewinding")
+SMALL_BENCH = 'robot.links = 4\n[actuator]\nkind = "minissc"\nengage_interval_s = 0.01\n[emulator]\n'
+CRAWL = (
+    'kind = "wave"\nperiod_s = 0.5\nramp_s = 0.2\nyaw.offset_deg = 30\n[pitch]\nphase_per_link_deg = 100\n'
+)
+
+
+@pytest.fixture
+def guarded(monkeypatch):
+    """Give a simulator its rig's safety limits, which otherwise only boards have."""
+    make = SnakeRig.device
+
+    def device(rig, terrain=None):
+        made = make(rig, terrain)
+        made.spec = rig.safety.applied_to(made.spec)
+        return made
+
+    monkeypatch.setattr(SnakeRig, "device", device)
+
+
+def test_a_tethered_robot_rolls_each_way_in_turn_and_ends_each_trial_straight():
+    with Trials(SnakeRig(tethered=True), Terrain(), None, Routine(rest_s=3)) as trials:
+        played = [trials.measure(load_gait("lateral_rolling"), "trial", 4, 2) for _ in range(3)]
+    first = played[0].score.roll_turns
+    assert abs(first) > 0.9
+    assert [trial.score.roll_turns for trial in played] == pytest.approx([first, -first, first], rel=0.1)
+    assert [trial.run.configuration["mirrored"] for trial in played] == [False, True, False]
+    assert not any(trial.run.streams["sent"].values[-1].any() for trial in played)
+
+
+def test_hardware_is_tethered_unless_it_says_otherwise(undula, write):
+    def warned(gait, on):
+        return "wrings its tether" in undula("run", gait, "--on", on, "--dry-run", "--seconds", 4).err
+
+    write("free.toml", 'tethered = false\nactuator.kind = "minissc"')
+    assert warned("lateral_rolling", "minissc")
+    assert not warned("sidewinding", "minissc")
+    assert not warned("lateral_rolling", "free.toml")
+
+
+def test_the_robot_is_put_back_before_it_would_leave_the_arena(guarded):
+    rig = SnakeRig(safety={"arena": {"x_m": (-0.8, 0.8), "y_m": (-0.8, 0.8)}})
+    with Trials(rig, Terrain(), Path("trials"), Routine()) as trials:
+        for number in range(3):
+            trials.measure(SIDEWINDING, str(number), 3, 1)
+    assert sorted(path.name for path in Path("trials").iterdir()) == ["0", "1", "2"]  # none was lost
+
+
+def test_a_trial_that_leaves_the_arena_is_repeated_and_then_given_up(guarded):
+    rig, notes = SnakeRig(safety={"arena": {"x_m": (-0.1, 0.1), "y_m": (-0.1, 0.1)}}), []
+    with (
+        Trials(rig, Terrain(), Path("trials"), Routine(note=notes.append)) as trials,
+        pytest.raises(TrialLost),
+    ):
+        trials.measure(SIDEWINDING, "far", 4, 2)
+    assert ["The arena's edge" in note for note in notes] == [True] * 3
+    assert read_run("trials/far-attempt-3").outcome.ticks > 8  # so it began in the middle again
+
+
+def test_real_hardware_waits_for_a_person_or_else_stops(tap):
+    rig = SnakeRig(tethered=False, robot={"links": 1}, actuator={"kind": "minissc", "port": tap.path})
+    events = []
+    for pause in (events.append, None):
+        routine = Routine(rest_s=0, reposition_every=1, confirm=events.append, pause=pause)
+        with Trials(rig, Terrain(), None, routine) as trials:
+            trials.measure(SIDEWINDING, "first", 0.05, 0)
+            if pause is not None:
+                trials.measure(SIDEWINDING, "second", 0.05, 0)
+                assert ["Stand clear" in events[0], "Lay the snake straight" in events[1]] == [True, True]
+            else:
+                with pytest.raises(Fault, match="no terminal"):
+                    trials.measure(SIDEWINDING, "second", 0.05, 0)
+
+
+@needs_pseudo_terminal
+def test_compare_on_a_robot_shuffles_repeats_a_lost_trial_and_checks_the_simulator(undula, write):
+    write("rig.toml", SMALL_BENCH + 'faults = [{ kind = "unplug", part = "meter", at_s = 0.2 }]')
+    write("small.toml", CRAWL + "amplitude_deg = 3")
+    write("large.toml", CRAWL + "amplitude_deg = 14")
+    timing = ("--seconds", 1.5, "--settle", 0.5, "--repeats", 2, "--seed", 1)
+    finished = undula(
+        "compare", "small.toml", "large.toml", "--on", "rig.toml", *timing, "--out", "runs", "--json"
+    )
+    small, large = finished.json()
+    assert "Attempt 1 of 3 was lost. Lost the port" in finished.err
+    assert large["speed_m_s"] > 2 * small["speed_m_s"]
+    assert large["speed_m_s"] == pytest.approx(large["predicted"]["speed_m_s"], rel=0.3)
+    assert large["error_95"]["speed_m_s"] > 0
+    assert large["rank_correlation"] == pytest.approx(1)
+    order = sorted(Path("runs").iterdir(), key=lambda run: (run / "manifest.json").stat().st_mtime_ns)
+    assert len(order) == 5
+    assert [run.name[5] for run in order[1:]] != list("1212")
+
+
+def test_error_bars_cover_the_true_median_about_95_times_in_100():
+    draws = np.random.default_rng(0).normal(1, 0.1, (400, 7))
+    bars = [error_bars([Score(speed_m_s=speed) for speed in row]).speed_m_s for row in draws]
+    assert 0.92 < np.mean(np.abs(np.median(draws, axis=1) - 1) < bars) < 0.98
+    assert error_bars([Score(heading_deg=179), Score(heading_deg=-179)]).heading_deg < 15
+
+
+def test_gaits_are_ranked_by_speed_where_there_is_no_meter():
+    measured = [Score(speed_m_s=speed) for speed in (1, 2, 3)]
+    predicted = [Score(speed_m_s=speed, specific_resistance_electrical=speed) for speed in (1, 3, 2)]
+    assert rank_agreement(measured, predicted) == ("speed_m_s", pytest.approx(0.5))
+    assert rank_agreement(measured[:1], predicted[:1]) is None
+
+
+def refinement(evaluations):
+    worn = {"skin": {"friction": 0.5}, "servo": {"max_torque_n_m": 0.6}}
+    rig = SnakeRig(robot=worn, actuator={"kind": "fast"})
+    settings = {"evaluations": evaluations}
+    return refining.RefinementSetup(rig=rig, start=SIDEWINDING, settings=settings, seconds=5, settle_s=1)
+
+
+def test_refinement_improves_a_gait_and_confirms_it_afresh():
+    result = refining.refine(refinement(24), Path("refined"))
+    assert result.confirmed
+    assert result.cost < 0.8 * result.start_cost
+    assert len(list(Path("refined/trials").iterdir())) == 24
+    assert load_gait("refined/gait.toml").kind == "wave"
+
+
+@pytest.mark.parametrize(
+    ("stop", "repeated"), [(Interrupted(2), True), (Tripped("Overcurrent", 1, "too much"), False)]
+)
+def test_a_stopped_refinement_resumes_and_never_repeats_an_overload(monkeypatch, stop, repeated):
+    played, measure = [], Trials.measure
+
+    def stopping(trials, gait, *arguments):
+        played.append(gait)
+        if len(played) == 3:
+            raise stop
+        return measure(trials, gait, *arguments)
+
+    monkeypatch.setattr(Trials, "measure", stopping)
+    with pytest.raises(type(stop)) as raised:
+        refining.refine(refinement(5), Path("search"))
+    assert "--resume --out search" in raised.value.__notes__[-1]
+    refining.refine(refinement(5), Path("search"), resume=True)
+    assert len(played) == 5 + repeated
+    assert (played[3] == played[2]) is repeated
+
+
+@needs_pseudo_terminal
+def test_learn_on_the_emulated_bench(undula, write):
+    write("rig.toml", SMALL_BENCH)
+    write("start.toml", CRAWL + "amplitude_deg = 15")
+    timing = ("--seconds", 1.5, "--settle", 0.5, "--evaluations", 2)
+    learned = undula(
+        "learn", "--on", "rig.toml", "--start", "start.toml", *timing, "--out", "s", "--json"
+    ).json()
+    assert learned["evaluations"] == 2
+    assert learned["cost"] == learned["score"]["specific_resistance_electrical"] <= learned["start_cost"]
+    assert undula("learn", "--resume", "--out", "s", "--json").json() == learned
+    assert "seed was 0, not 1" in undula("learn", "--resume", "--out", "s", "--seed", 1).err
+    assert "another rig" in undula("learn", "--resume", "--out", "s", "--on", "fast").err
+
+
+def test_a_replay_sends_the_same_commands_or_retimes_them_for_another_wire(undula, write, tap):
+    write("short.toml", "links = 3")
+    first = undula(
+        "run", "rectilinear", "--robot", "short.toml", "--seconds", 4, "--out", "first", "--json"
+    ).json()
+    again = undula("replay", "first", "--out", "again", "--json").json()
+    assert Path("again/sent.csv").read_text() == Path("first/sent.csv").read_text()
+    assert again["speed_m_s"] == pytest.approx(first["speed_m_s"])
+
+    slower = undula("replay", "first", "--on", "mujoco", "--baud", 2400, "--out", "slower", "--json").json()
+    direct = undula(
+        "run", "rectilinear", "--robot", "short.toml", "--seconds", 4, "--baud", 2400, "--json"
+    ).json()
+    retimed, played = (read_run(score["run"]).streams["sent"].values for score in (slower, direct))
+    assert np.degrees(np.abs(retimed - played)[:-1].max()) < 1
+
+    assert "--yes" in undula("replay", "first", "--on", "minissc", "--port", tap.path).err
+    assert "6 joints" in undula("replay", "first", "--on", write("long.toml", "robot.links = 5")).err
+    assert len(tap.commands()) == 0
+
+
+def test_a_replay_of_the_arm_follows_the_same_path(undula, write):
+    undula("arm", "explore", "--seconds", 1, "--out", "first")
+    assert undula("replay", "first", "--json").json()["tip_difference_m"] < 1e-7
+    write("stiff.toml", 'robot = { preset = "two_section", material = { young_modulus_pa = 2e5 } }')
+    assert (
+        undula("replay", "first", "--on", "stiff.toml", "--out", "second", "--json").json()[
+            "tip_difference_m"
+        ]
+        > 1e-3
+    )
+    assert json.loads(Path("second/manifest.json").read_text())["outcome"]["ticks"] == 100
