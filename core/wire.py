@@ -1,43 +1,43 @@
-"""The one model of the servo wire: 255 levels, three bytes a servo, one servo after another.
+"""The one model of the servo wire: which count each angle becomes, and when it is sent.
 
-The driver, the board's emulator and the simulators all quantise and time commands with it.
+The drivers, the boards' emulators and the simulators all quantise and time commands with it.
 """
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, Self, TypeAlias
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from undula.arrays import Floats, Ints
+from undula.descriptions.boards import Board, MiniSscSettings
 from undula.descriptions.files import Description
 from undula.descriptions.snake import Snake
 from undula.device import CommandChannel
 from undula.errors import InputError
 
-MAX_COUNT = 254
-"""The highest address and position, since 255 starts a command."""
-BYTES_PER_COMMAND = 3
 BITS_PER_BYTE = 10
 """8N1: a start bit, eight data bits and a stop bit."""
 
-Baud: TypeAlias = Literal[2400, 9600]
+MINI_SSC = MiniSscSettings()
 
 
 class JointWiring(Description):
     """Where a joint's servo is plugged in, and how its angle becomes a count.
 
     count = centre_count + sign · angle / scale
+
+    A centre or a scale that is left out is the board's own. The defaults here are the Mini SSC's.
     """
 
-    address: int = Field(ge=0, le=MAX_COUNT)
+    address: int = Field(ge=0)
     port: str | None = Field(default=None, min_length=1)
     """Needed only when it differs from the rig's."""
     sign: Literal[-1, 1] = 1
-    centre_count: float = Field(default=127.0, ge=0, le=MAX_COUNT)
-    scale_deg_per_count: float = Field(default=85 / 127, ge=0.01, le=10)
+    centre_count: float = Field(default=MINI_SSC.CENTRE_COUNT, ge=0)
+    scale_deg_per_count: float = Field(default=MINI_SSC.SCALE_DEG_PER_COUNT, ge=0.001, le=10)
     min_deg: float = Field(default=-180.0, ge=-180, le=180)
     max_deg: float = Field(default=180.0, ge=-180, le=180)
 
@@ -47,95 +47,134 @@ class JointWiring(Description):
             raise ValueError("min_deg must be less than max_deg.")
         return self
 
+    def on(self, board: Board) -> Self:
+        """Return this wiring with the board's centre and scale, where it gives none."""
+        usual = {"centre_count": board.CENTRE_COUNT, "scale_deg_per_count": board.SCALE_DEG_PER_COUNT}
+        return self.model_copy(update={key: usual[key] for key in usual.keys() - self.model_fields_set})
+
+
+class Servos(NamedTuple):
+    """What a wire needs to know of the robot on its end."""
+
+    names: tuple[str, ...]
+    limit_deg: float
+    max_speed_rad_s: float
+    key: str = "joints"
+    """What a rig file calls the list of them."""
+
 
 class Wire:
-    """The serial lines to a snake's servos. Each port sends its joints in order, and ports send in parallel.
+    """The serial lines to a robot's servos. Ports send in parallel.
 
-    By default there is one port, with joint j at address j.
+    By default there is one port to a Mini SSC II, with joint j at address j.
     """
 
     def __init__(
-        self, snake: Snake, baud: Baud = 9600, joints: Sequence[JointWiring] = (), port: str | None = None
+        self,
+        robot: Snake | Servos,
+        baud: int | None = None,
+        joints: Sequence[JointWiring] = (),
+        port: str | None = None,
+        board: Board = MINI_SSC,
     ) -> None:
-        self.baud = baud
-        self.joints = tuple(joints) or _in_order(snake.joints)
+        self.board = board
+        self.baud = _checked_baud(board, baud)
+        self._servos = servos = robot if isinstance(robot, Servos) else _servos_of(robot, joints)
+        self.joints = tuple(joint.on(board) for joint in joints or _in_order(len(servos.names), board))
         self.ports: dict[str | None, list[int]] = {}
         """The joints on each port."""
         for index, joint in enumerate(self.joints):
             self.ports.setdefault(joint.port or port, []).append(index)
-        self._check_addresses(snake)
+        self._port = port
+        self._check_addresses()
 
-        self.byte_time_s = BITS_PER_BYTE / baud
-        self.command_time_s = BYTES_PER_COMMAND * self.byte_time_s
-        self.frame_time_s = self.command_time_s * max(map(len, self.ports.values()))
-        self.send_offsets_s = np.zeros(snake.joints)
-        for indices in self.ports.values():
-            self.send_offsets_s[indices] = self.command_time_s * np.arange(len(indices))
+        self.byte_time_s = BITS_PER_BYTE / self.baud
+        self.send_offsets_s = np.zeros(len(self.joints))
+        frames = [board.frame(self.addresses(port), self.byte_time_s) for port in self.ports]
+        for indices, frame in zip(self.ports.values(), frames, strict=True):
+            self.send_offsets_s[indices] = frame.offsets_s
+        self.busy_time_s = max(frame.busy_s for frame in frames)
+        """How long a frame keeps the busiest port in use."""
+        self.frame_time_s = max(frame.period_s for frame in frames)
+        """The shortest time from one frame to the next."""
 
         self._centres = np.array([joint.centre_count for joint in self.joints])
         self._steps = np.radians([joint.sign * joint.scale_deg_per_count for joint in self.joints])
-        self._lowest, self._highest = self._count_limits(snake.joint_limit_deg)
-        lows, highs = np.sort([self.decode(self._lowest), self.decode(self._highest)], axis=0).tolist()
+        self.lowest_counts, self.highest_counts = self._count_limits()
+        ends = np.sort([self.decode(self.lowest_counts), self.decode(self.highest_counts)], axis=0)
         self.channels = tuple(
-            CommandChannel(
-                name=f"joint_{index}",
-                unit="rad",
-                low=low,
-                high=high,
-                max_rate=snake.servo.max_speed_rad_s,
-                rest=min(max(0.0, low), high),
-                send_offset_s=float(self.send_offsets_s[index]),
+            CommandChannel(name, "rad", low, high, servos.max_speed_rad_s, min(max(0.0, low), high), offset)
+            for name, low, high, offset in zip(
+                servos.names, *ends.tolist(), self.send_offsets_s.tolist(), strict=True
             )
-            for index, (low, high) in enumerate(zip(lows, highs, strict=True))
         )
         """The command channels of any device behind this wire."""
+
+    def addresses(self, port: str | None) -> list[int]:
+        """Return the address of each joint on a port."""
+        return [self.joints[index].address for index in self.ports[port]]
+
+    def only(self, joint: int) -> "Wire":
+        """Return the wire to one joint. A driver on it leaves every other servo alone."""
+        servos = self._servos._replace(names=(self._servos.names[joint],))
+        return Wire(servos, self.baud, [self.joints[joint]], self._port, self.board)
 
     def encode(self, angles: Floats) -> Ints:
         """Return the nearest count within each joint's limits, for angles in rad along the last axis."""
         counts = np.rint(self._centres + angles / self._steps)
-        return np.asarray(np.clip(counts, self._lowest, self._highest), dtype=np.int64)
+        return np.asarray(np.clip(counts, self.lowest_counts, self.highest_counts), dtype=np.int64)
 
-    def decode(self, counts: Ints) -> Floats:
+    def decode(self, counts: Ints | Floats) -> Floats:
         """Return the angles in rad that counts stand for."""
         angles: Floats = (counts - self._centres) * self._steps + 0.0  # + 0.0 turns −0 into 0
         return angles
 
-    def decode_joint(self, joint: int, count: int) -> float:
+    def decode_joint(self, joint: int, count: float) -> float:
         """Return the angle in rad that a count stands for on one joint."""
         return float((count - self._centres[joint]) * self._steps[joint])
+
+    def count_at(self, joint: int, angle: float) -> float:
+        """Return where an angle in rad lies among one joint's counts, neither rounded nor limited."""
+        return float(self._centres[joint] + angle / self._steps[joint])
 
     def quantise(self, angles: Floats) -> Floats:
         """Return angles as the servos would receive them."""
         return self.decode(self.encode(angles))
 
-    def _check_addresses(self, snake: Snake) -> None:
-        if len(self.joints) != snake.joints:
-            raise InputError(
-                f"joints lists {len(self.joints)}, but a robot of {snake.links} links has {snake.joints}. "
-                "List every joint, or set the robot's `links`."
-            )
+    def _check_addresses(self) -> None:
+        key, board = self._servos.key, self.board
+        for index, joint in enumerate(self.joints):
+            for field, value, valid in (
+                ("address", joint.address, board.addresses),
+                ("centre_count", joint.centre_count, board.counts),
+            ):
+                if not valid[0] <= value <= valid[-1]:
+                    raise InputError(
+                        f"{key}[{index}].{field} is {value:g}. "
+                        f"On this {board.NAME}, give {valid[0]} to {valid[-1]}."
+                    )
         for port, indices in self.ports.items():
-            address, uses = Counter(self.joints[index].address for index in indices).most_common(1)[0]
+            address, uses = Counter(self.addresses(port)).most_common(1)[0]
             if uses > 1:
                 first, second, *_ = (index for index in indices if self.joints[index].address == address)
                 raise InputError(
-                    f"joints[{first}] and joints[{second}] have the duplicate address {address} "
+                    f"{key}[{first}] and {key}[{second}] have the duplicate address {address} "
                     f"on {port or 'one port'}. Give each its own address, or another port."
                 )
 
-    def _count_limits(self, joint_limit_deg: float) -> tuple[Ints, Ints]:
+    def _count_limits(self) -> tuple[Ints, Ints]:
         """Return each joint's lowest and highest count, rounded inward so that no limit is passed."""
-        limits = []
+        limits, counts, limit_deg = [], self.board.counts, self._servos.limit_deg
         for index, joint in enumerate(self.joints):
-            low, high = max(joint.min_deg, -joint_limit_deg), min(joint.max_deg, joint_limit_deg)
+            low, high = max(joint.min_deg, -limit_deg), min(joint.max_deg, limit_deg)
             ends = [joint.centre_count + joint.sign * end / joint.scale_deg_per_count for end in (low, high)]
             lowest, highest = (
-                max(0, math.ceil(min(ends) - 1e-9)),
-                min(MAX_COUNT, math.floor(max(ends) + 1e-9)),
+                max(counts[0], math.ceil(min(ends) - 1e-9)),
+                min(counts[-1], math.floor(max(ends) + 1e-9)),
             )
             if low > high or lowest > highest:
                 raise InputError(
-                    f"joints[{index}] can reach no angle between its min_deg and max_deg. "
+                    f"{self._servos.key}[{index}] can reach no angle between its min_deg and max_deg. "
                     "Check them against its centre_count, its scale and the robot's joint_limit_deg."
                 )
             limits.append((lowest, highest))
@@ -143,7 +182,26 @@ class Wire:
         return lowest_counts, highest_counts
 
 
-def _in_order(joints: int) -> tuple[JointWiring, ...]:
+def _servos_of(snake: Snake, joints: Sequence[JointWiring]) -> Servos:
+    if len(joints) not in (0, snake.joints):
+        raise InputError(
+            f"joints lists {len(joints)}, but a robot of {snake.links} links has {snake.joints}. "
+            "List every joint, or set the robot's `links`."
+        )
+    names = tuple(f"joint_{index}" for index in range(snake.joints))
+    return Servos(names, snake.joint_limit_deg, snake.servo.max_speed_rad_s)
+
+
+def _checked_baud(board: Board, baud: int | None) -> int:
+    bauds = board.BAUDS
+    if baud is None or baud in bauds:
+        return baud or board.BAUD
+    valid = f"{bauds[0]} to {bauds[-1]}" if isinstance(bauds, range) else " or ".join(map(str, bauds))
+    raise InputError(f"baud is {baud}. On a {board.NAME} it should be {valid}.")
+
+
+def _in_order(joints: int, board: Board) -> tuple[JointWiring, ...]:
     """Return the default wiring, which goes on to a further port when a port's addresses run out."""
-    places = (divmod(index, MAX_COUNT + 1) for index in range(joints))
-    return tuple(JointWiring(address=address, port=f"port {n + 1}" if n else None) for n, address in places)
+    addresses = board.addresses[board.FIRST_ADDRESS :]
+    places = (divmod(index, len(addresses)) for index in range(joints))
+    return tuple(JointWiring(address=addresses[at], port=f"port {n + 1}" if n else None) for n, at in places)

@@ -63,6 +63,20 @@ class SerialPort:
         except _PORT_ERRORS as error:
             raise self._lost(error) from error
 
+    def set_baud(self, baud: int) -> bool:
+        """Change the baud rate, or return False if the adapter has no such rate."""
+        try:
+            self._port.baudrate = baud
+        except _PORT_ERRORS:
+            return False
+        return True
+
+    def hurry_replies(self) -> None:
+        """Ask an FTDI adapter not to hold received bytes for 16 ms. Only Linux has a way to."""
+        if sys.platform == "linux":
+            with contextlib.suppress(*_PORT_ERRORS):  # nor has every adapter
+                self._port.set_low_latency_mode(True)
+
     def unsent_bytes(self) -> int:
         """Return how many bytes the system still holds. A pseudo-terminal always says none."""
         try:

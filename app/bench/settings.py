@@ -40,6 +40,8 @@ class Emulation(Description):
     meter_delay_s: float = Field(default=0.0, ge=0, le=10)
     junk_share: float = Field(default=0.0, ge=0, le=0.5)
     """The chance of a stray byte before each byte, on every line and both ways."""
+    maestro_timeout_s: float = Field(default=0.0, ge=0, le=655.35)
+    """An emulated Maestro's serial time-out. From the factory it is off."""
     faults: tuple[InjectedFault, ...] = Field(default=(), max_length=1000)
     seed: int = Field(default=0, ge=0)
 

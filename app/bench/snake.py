@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from undula.app.bench.bench import Bench, World
-from undula.app.bench.boards import EmulatedBoards
+from undula.app.bench.boards import EmulatedBoards, SnakeJoints
 from undula.app.bench.instruments import Cables, EmulatedMeter, EmulatedTracker
 from undula.app.bench.settings import InjectedFault, SnakeEmulation
 from undula.app.rigs.snake import SnakeRig
@@ -12,7 +12,7 @@ from undula.clock import Clock, MonotonicClock
 from undula.descriptions.terrain import Terrain
 from undula.device import Sample
 from undula.metrics import POWER
-from undula.sim.snake.body import MARKER, SnakeBody
+from undula.sim.snake.body import JOINTS, MARKER, SnakeBody
 from undula.sim.snake.mujoco_body import MujocoBody
 from undula.sim.snake.real_time import RealTimeSnake
 
@@ -33,7 +33,8 @@ class SnakeWorld(World):
         super().__init__(settings.faults)
         self.cables = Cables(settings, clock)
         self.physics = RealTimeSnake(body, clock, self._measure)
-        self.boards = EmulatedBoards(rig.actuator, rig.robot, self.physics, self.cables)
+        self._joints = SnakeJoints(settings.robot or rig.robot, self.physics)
+        self.boards = EmulatedBoards(rig.wire(), self._joints, self.cables)
         self._on_truth = on_truth
         has = {sensor.name for sensor in body.sensors}
         self._tracker = EmulatedTracker(self.cables, 1) if MARKER.name in has else None
@@ -66,6 +67,8 @@ class SnakeWorld(World):
             self._tracker.see(time, values)
         elif sensor == POWER.name and self._meter is not None:
             self._meter.measure(time, values[POWER.columns.index("electrical_w")])
+        elif sensor == JOINTS:
+            self._joints.see(time, values)
         elif sensor == _ANGLE and self._potentiometer is not None:
             self._potentiometer.report(time, values)
         if self._on_truth is not None:

@@ -29,14 +29,14 @@ def ports(*, json: JsonFlag = False) -> None:
 
 def emulate(
     *,
-    on: Annotated[str, Parameter(help="A rig file, whose robot and wiring to emulate.")] = "emulator",
+    on: Annotated[str, Parameter(help="minissc, maestro, dynamixel or a rig file.")] = "emulator",
     seconds: float | None = None,
     out: Path | None = None,
     yes: YesFlag = False,
     json: JsonFlag = False,
     options: RigOptions = UNCHANGED,
 ) -> None:
-    """Serve an emulated Mini SSC II, with a simulated snake on it, to any program.
+    """Serve an emulated servo board, with a simulated snake on it, to any program.
 
     It prints the port to open, and runs until Ctrl-C.
 

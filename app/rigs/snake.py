@@ -53,14 +53,10 @@ class SnakeRig(Stored):
     @model_validator(mode="after")
     def _check_wire(self) -> Self:
         try:
-            fastest = 1 / self.wire().frame_time_s
+            wire = self.wire()
         except InputError as error:
             raise ValueError(f"actuator.{error}") from error
-        if self.rate_hz is not None and self.rate_hz > fastest * (1 + 1e-9):
-            raise ValueError(
-                f"rate_hz is {self.rate_hz:g}, but at {self.actuator.baud} baud the wire carries at most "
-                f"{fastest:.4g} frames a second. Lower the rate, or spread the joints over more ports."
-            )
+        self.actuator.check_rate(wire, self.rate_hz)
         return self
 
     @model_validator(mode="after")
@@ -95,9 +91,8 @@ class SnakeRig(Stored):
         return type(self)(rate_hz=self.rate_hz, robot=self.robot, actuator=self.actuator.simulated(kind))
 
     def emulated(self) -> Self:
-        """Return the rig on an emulated bench. A simulator's wiring goes to a Mini SSC II."""
-        actuator = self.actuator if self.actuator.is_board else self.actuator.changed(kind="minissc")
-        return self.changed(actuator=actuator, emulator=self.emulator or SnakeEmulation())
+        """Return the rig on an emulated bench."""
+        return self.changed(actuator=self.actuator.on_its_board(), emulator=self.emulator or SnakeEmulation())
 
     def drivers(
         self,

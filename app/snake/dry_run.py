@@ -44,7 +44,7 @@ def dry_run(gait: Gait, rig: SnakeRig, seconds: float = 10.0) -> DryRun:
     period = control_period(device.spec, rig.rate_hz)
     return DryRun(
         update_rate_hz=1 / period,
-        wire_load=wire.frame_time_s / period,
+        wire_load=wire.busy_time_s / period,
         updates_per_cycle=gait.period_s / period,
         commands=outcome.ticks * rig.robot.joints,
         clipped_commands=sum(outcome.clipped),

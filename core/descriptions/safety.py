@@ -12,6 +12,7 @@ from undula.device import DeviceSpec, SensorChannel, SensorLimit
 
 ARENA_EDGE, MARKER_LOST, UNDERVOLTAGE = "The arena's edge", "Marker lost", "Undervoltage"
 _SAG_S = 0.25
+_HOBBY_SERVO_CURRENT_A = 0.55
 _GLITCH_S = 0.05  # one wild reading ends no run
 
 
@@ -39,7 +40,8 @@ class Safety(Description):
 
     max_current_a: float = Field(default=6.0, gt=0)
     """From the supply."""
-    max_servo_current_a: float = Field(default=0.55, gt=0)
+    max_servo_current_a: float | None = Field(default=None, gt=0)
+    """By default 0.55 A, except for servos whose driver knows their stall current, and limits them itself."""
     overcurrent_s: float = Field(default=1.0, ge=0, le=600)
     """How long either current may stay above its limit."""
     min_voltage_v: float = Field(default=4.2, ge=0)
@@ -52,14 +54,21 @@ class Safety(Description):
 
     def applied_to(self, spec: DeviceSpec) -> DeviceSpec:
         """Return a device's spec with these limits added to its own."""
-        limits = [*spec.limits, *(limit for sensor in spec.sensors for limit in self._limits(sensor))]
+        self_limited = {limit.sensor for limit in spec.limits if limit.fault == "Overcurrent"}
+        limits = [
+            replace(limit, for_s=self.overcurrent_s) if limit.fault == "Overcurrent" else limit
+            for limit in spec.limits
+        ]
+        for sensor in spec.sensors:
+            usual_a = math.inf if sensor.name in self_limited else _HOBBY_SERVO_CURRENT_A
+            limits += self._limits(sensor, self.max_servo_current_a or usual_a)
         return replace(
             spec,
             sensors=tuple(replace(sensor, stale_s=self.stale_s) for sensor in spec.sensors),
             limits=tuple(replace(limit, release=limit.release and self.release) for limit in limits),
         )
 
-    def _limits(self, sensor: SensorChannel) -> Iterator[SensorLimit]:
+    def _limits(self, sensor: SensorChannel, max_servo_current_a: float) -> Iterator[SensorLimit]:
         def limit(columns: Sequence[str], fault: str, remedy: str, **bounds: float) -> Iterator[SensorLimit]:
             if columns:
                 release = fault in ("Overcurrent", "Overheating")
@@ -74,7 +83,7 @@ class Safety(Description):
         supply = [column for column in sensor.columns if column == "current_a"]
         for columns, key, most in (
             (supply, "max_current_a", self.max_current_a),
-            (ending("_current_a"), "max_servo_current_a", self.max_servo_current_a),
+            (ending("_current_a"), "max_servo_current_a", max_servo_current_a),
         ):
             remedy = f"Look for a jammed joint, or raise safety.{key}."
             yield from limit(columns, "Overcurrent", remedy, low=-most, high=most, for_s=self.overcurrent_s)

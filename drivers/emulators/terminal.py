@@ -62,6 +62,8 @@ class EmulatedLine:
         self._outgoing: queue.SimpleQueue[tuple[bytes, float]] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._unplugging = threading.Lock()
+        self.on_idle: Callable[[float], None] = lambda time: None
+        """Gets the time, on the same thread as `receive`, whenever the line has been silent a while."""
 
     def __enter__(self) -> Self:
         # The far end stays open here too, so that clients can come and go without a hang-up.
@@ -101,7 +103,9 @@ class EmulatedLine:
     def _listen(self) -> None:
         landed = self._clock.now()
         while not self._closing.wait(max(0.0, landed - self._clock.now() - _BUFFER_BYTES * self._byte_time)):
+            polled_at = self._clock.now()  # since a thread that wakes late cannot vouch for the time between
             if not select.select([self._near], [], [], _POLL_S)[0]:
+                self.on_idle(polled_at + _POLL_S)
                 continue
             landed = max(landed, self._clock.now())
             try:

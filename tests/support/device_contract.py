@@ -11,7 +11,7 @@ from undula.errors import Fault
 from undula.runner import run
 from undula.runs.record import MemoryRecorder, stream_columns
 
-UNITS = ("_s", "_m", "_rad", "_n", "_w", "_v", "_a", "_c")
+UNITS = ("_s", "_m", "_rad", "_n", "_w", "_v", "_a", "_c", "_pct", "_bits")
 
 
 def rest(device):

@@ -1,0 +1,184 @@
+"""The servo boards as the wire sees them: their addresses, their counts, and how long a frame takes."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from undula.arrays import Floats
+from undula.descriptions.dynamixel import COUNTS_PER_TURN, MODELS
+from undula.descriptions.files import Description
+from undula.errors import suggestion
+
+
+class Frame(NamedTuple):
+    """One command to every servo on a port."""
+
+    offsets_s: Floats
+    """When each servo's part starts."""
+    busy_s: float
+    """How long the port is in use, replies included."""
+    period_s: float
+    """The shortest time to the next frame."""
+
+
+class Board(Description):
+    """A kind of board, and those of its settings that the host must know."""
+
+    NAME: ClassVar[str]
+    BAUD: ClassVar[int]
+    BAUDS: ClassVar[Sequence[int]]
+    CENTRE_COUNT: ClassVar[float]
+    SCALE_DEG_PER_COUNT: ClassVar[float]
+    FIRST_ADDRESS: ClassVar[int] = 0
+    """Where the default wiring starts."""
+
+    @property
+    @abstractmethod
+    def addresses(self) -> range:
+        """The addresses on one port."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> range:
+        """The positions that a servo can be sent to."""
+
+    @abstractmethod
+    def frame(self, addresses: Sequence[int], byte_time_s: float) -> Frame:
+        """Return the timing of a frame to these servos."""
+
+
+class MiniSscSettings(Board):
+    """Three bytes a servo, one servo after another. No data byte can be 255, which starts a command."""
+
+    NAME = "Mini SSC II"
+    BAUD = 9600
+    BAUDS = (2400, 9600)
+    CENTRE_COUNT = 127.0
+    SCALE_DEG_PER_COUNT = 85 / 127
+    BYTES_PER_COMMAND: ClassVar[int] = 3
+
+    @property
+    def addresses(self) -> range:
+        return range(255)
+
+    @property
+    def counts(self) -> range:
+        return range(255)
+
+    def frame(self, addresses: Sequence[int], byte_time_s: float) -> Frame:
+        command_s = self.BYTES_PER_COMMAND * byte_time_s
+        frame_s = command_s * len(addresses)
+        return Frame(command_s * np.arange(len(addresses), dtype=np.float64), frame_s, frame_s)
+
+
+_PulseWidth = Annotated[float, Field(ge=64, le=4080)]
+
+
+class MaestroSettings(Board):
+    """A count is a quarter of a microsecond of pulse. Addresses run on from one chained board to the next."""
+
+    NAME = "Maestro"
+    BAUD = 115_200
+    BAUDS = range(300, 200_001)
+    CENTRE_COUNT = 6000.0
+    SCALE_DEG_PER_COUNT = MiniSscSettings.SCALE_DEG_PER_COUNT / 32  # the same servo, at 8 µs a count there
+
+    channels: Literal[6, 12, 18, 24] = 24
+    device_numbers: tuple[Annotated[int, Field(ge=0, le=127)], ...] = ()
+    """The boards on each port, for the addressed protocol. With none, one board takes the compact one."""
+    pulse_range_us: tuple[_PulseWidth, _PulseWidth] = (992.0, 2000.0)
+    """The channels' Min and Max, beyond which the board would clip a target without saying so."""
+    pulse_period_s: float = Field(default=0.02, ge=0.003, le=0.1)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.pulse_range_us[0] >= self.pulse_range_us[1]:
+            raise ValueError("write pulse_range_us as [shortest, longest].")
+        if len(set(self.device_numbers)) < len(self.device_numbers):
+            raise ValueError("device_numbers has a number twice. Give each chained board its own.")
+        return self
+
+    @property
+    def boards(self) -> int:
+        return max(1, len(self.device_numbers))
+
+    @property
+    def addresses(self) -> range:
+        return range(self.channels * self.boards)
+
+    @property
+    def counts(self) -> range:
+        shortest, longest = self.pulse_range_us
+        return range(math.ceil(4 * shortest), math.floor(4 * longest) + 1)
+
+    def blocks(self, addresses: Sequence[int]) -> list[list[int]]:
+        """Group addresses by the command that sets them: neighbours share one, except on a Micro 6."""
+        blocks: list[list[int]] = []
+        for address in sorted(addresses):
+            if self.channels > 6 and blocks and blocks[-1][-1] == address - 1 and address % self.channels:
+                blocks[-1].append(address)
+            else:
+                blocks.append([address])
+        return blocks
+
+    def frame(self, addresses: Sequence[int], byte_time_s: float) -> Frame:
+        """A frame sets every target, and then asks each board for its error word."""
+        lead = 3 if self.device_numbers else 1
+        starts: dict[int, int] = {}
+        size = 0
+        for block in self.blocks(addresses):
+            starts |= dict.fromkeys(block, size)
+            size += lead + (3 if len(block) == 1 else 2 + 2 * len(block))
+        busy_s = (size + lead * self.boards) * byte_time_s
+        offsets_s = byte_time_s * np.array([starts[address] for address in addresses])
+        return Frame(offsets_s, busy_s, max(busy_s, self.pulse_period_s))
+
+
+class DynamixelSettings(Board):
+    """A count is a step of the encoder. Commands and replies take turns on one pair of wires."""
+
+    NAME = "Dynamixel"
+    BAUD = 1_000_000
+    BAUDS = (9600, 57_600, 115_200, 1_000_000, 2_000_000, 3_000_000, 4_000_000)
+    CENTRE_COUNT = COUNTS_PER_TURN / 2
+    SCALE_DEG_PER_COUNT = 360 / COUNTS_PER_TURN
+    FIRST_ADDRESS = 1
+    STATE_BYTES: ClassVar[int] = 21
+    """From Present Current to Present Temperature."""
+    _TURNAROUND_S: ClassVar[float] = 0.004  # for USB, and to catch up after a late tick
+    _PERIOD_STEP_S: ClassVar[float] = 0.005
+
+    model: str | None = None
+    """What every servo must be, and what an emulated one is. By default, whatever answers."""
+    return_delay_s: float = Field(default=500e-6, ge=0, le=508e-6)
+    watchdog_s: float = Field(default=0.5, ge=0, le=2.54)
+    """The silence after which the servos stop by themselves. 0 turns that off."""
+    max_load_pct: float = Field(default=70.0, gt=0)
+    """The share of its stall current that a servo may keep drawing."""
+
+    @field_validator("model")
+    @classmethod
+    def _check_model(cls, name: str | None) -> str | None:
+        if name is not None and name.upper() not in MODELS:
+            raise ValueError(f"no known model is named '{name}'. {suggestion(name.upper(), MODELS)}")
+        return name and name.upper()
+
+    @property
+    def addresses(self) -> range:
+        return range(253)
+
+    @property
+    def counts(self) -> range:
+        return range(COUNTS_PER_TURN)
+
+    def frame(self, addresses: Sequence[int], byte_time_s: float) -> Frame:
+        """A frame is a Sync Write of every goal, a Sync Read, and each servo's reply."""
+        servos = len(addresses)
+        size = (14 + 5 * servos) + (14 + servos) + (11 + self.STATE_BYTES) * servos
+        busy_s = size * byte_time_s + servos * self.return_delay_s
+        steps = math.ceil((busy_s + self._TURNAROUND_S) / self._PERIOD_STEP_S)
+        return Frame(np.zeros(servos), busy_s, steps * self._PERIOD_STEP_S)

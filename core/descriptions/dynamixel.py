@@ -1,0 +1,48 @@
+"""The Dynamixel X-series models, which share one control table. The figures are from the maker's e-Manual."""
+
+from typing import NamedTuple
+
+COUNTS_PER_TURN = 4096
+
+
+class DynamixelModel(NamedTuple):
+    """A model at its recommended voltage."""
+
+    name: str
+    number: int
+    current_step_a: float | None
+    """The unit of Present Current. A model without one reports a load in tenths of a percent."""
+    voltage_v: float
+    stall_current_a: float
+    stall_torque_n_m: float
+    no_load_rpm: float
+
+    @property
+    def steps_at_stall(self) -> float:
+        """What Present Current, or Present Load, reads at stall."""
+        return 1000.0 if self.current_step_a is None else self.stall_current_a / self.current_step_a
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        DynamixelModel("XL330-M077", 1190, 0.001, 5.0, 1.47, 0.215, 383),
+        DynamixelModel("XL330-M288", 1200, 0.001, 5.0, 1.47, 0.52, 103),
+        DynamixelModel("XC330-M181", 1230, 0.001, 5.0, 1.8, 0.6, 129),
+        DynamixelModel("XC330-M288", 1240, 0.001, 5.0, 1.8, 0.93, 81),
+        DynamixelModel("XC330-T181", 1210, 0.001, 11.1, 0.8, 0.76, 104),
+        DynamixelModel("XC330-T288", 1220, 0.001, 11.1, 0.8, 0.92, 65),
+        DynamixelModel("XL430-W250", 1060, None, 11.1, 1.3, 1.4, 57),
+        DynamixelModel("2XL430-W250", 1090, None, 11.1, 1.3, 1.4, 57),
+        DynamixelModel("XC430-W150", 1070, None, 12.0, 1.4, 1.6, 106),
+        DynamixelModel("XC430-W240", 1080, None, 12.0, 1.4, 1.9, 70),
+        DynamixelModel("2XC430-W250", 1160, None, 12.0, 1.4, 1.8, 64),
+        DynamixelModel("XM430-W210", 1030, 0.00269, 12.0, 2.3, 3.0, 77),
+        DynamixelModel("XM430-W350", 1020, 0.00269, 12.0, 2.3, 4.1, 46),
+        DynamixelModel("XH430-W210", 1010, 0.00269, 12.0, 1.3, 2.5, 50),
+        DynamixelModel("XH430-W350", 1000, 0.00269, 12.0, 1.3, 3.4, 30),
+        DynamixelModel("XM540-W270", 1120, 0.00269, 12.0, 4.4, 10.6, 30),
+        DynamixelModel("XH540-W150", 1110, 0.00269, 12.0, 4.9, 7.1, 70),
+        DynamixelModel("XH540-W270", 1100, 0.00269, 12.0, 4.9, 9.9, 39),
+    )
+}
