@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from undula.calibration.motion import Motion
     from undula.calibration.steps.scale import Calibration
 
-app = App(name="calibrate", help="Fit a servo model to logs of steps or of a free swing.")
+app = App(name="calibrate", help="Fit a servo to steps or a free swing, and friction to runs.")
 
 Out = Annotated[Path | None, Parameter(help="A new servo file, for `undula run --servo` and for rig files.")]
 Plot = Annotated[Path | None, Parameter(help="A new .png, .svg or .pdf of data, fits and residuals.")]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, compare, gaits, hardware, lab, learn, score
+from undula.app.cli import arm, calibrate, compare, friction, gaits, hardware, lab, learn, score
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -34,6 +34,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
+calibrate.app.command(friction.friction, sort_key=3)
 app.command(calibrate.app)
 app.command(arm.app)
 

@@ -107,5 +107,5 @@ def rank_agreement(measured: Sequence[Score], predicted: Sequence[Score]) -> tup
             stats.rankdata(row) for row in zip(*(pair for pair in pairs if None not in pair), strict=True)
         ]
         if rankings and all(np.ptp(ranking) > 0 for ranking in rankings):
-            return figure, float(np.corrcoef(rankings)[0, 1])
+            return figure, float(stats.pearsonr(rankings[0], rankings[1]).statistic)
     return None

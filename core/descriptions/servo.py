@@ -34,6 +34,8 @@ class Servo(Stored):
     """The error, to either side, that the servo ignores."""
     dry_friction_n_m: float = Field(default=0.0, ge=0)
     idle_power_w: float = Field(default=0.0575, ge=0)
+    power_scale: float = Field(default=1.0, gt=0)
+    """What the motor draws, as a multiple of what an ideal one of this torque and speed would."""
     assumed: tuple[str, ...] = ()
     """The keys whose values a calibration could not measure. It changes nothing in the model."""
 
@@ -68,4 +70,5 @@ class Servo(Stored):
 
     def electrical_power(self, drive: Floats, speed: Floats) -> Floats:
         """Return the supply's power in W. Drive stands for voltage, torque for current. None returns."""
-        return self.idle_power_w + np.maximum(0.0, drive * self.motor_torque(drive, speed) / self.back_emf)
+        ideal = np.maximum(0.0, drive * self.motor_torque(drive, speed) / self.back_emf)
+        return self.idle_power_w + self.power_scale * ideal

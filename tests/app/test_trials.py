@@ -97,7 +97,7 @@ def test_compare_on_a_robot_shuffles_repeats_a_lost_trial_and_checks_the_simulat
     write("rig.toml", SMALL_BENCH + 'faults = [{ kind = "unplug", part = "meter", at_s = 0.2 }]')
     write("small.toml", CRAWL + "amplitude_deg = 3")
     write("large.toml", CRAWL + "amplitude_deg = 14")
-    timing = ("--seconds", 1.5, "--settle", 0.5, "--repeats", 2, "--seed", 1)
+    timing = ("--seconds", 1.5, "--settle", 0.5, "--repeats", 2, "--seed", 2)
     finished = undula(
         "compare", "small.toml", "large.toml", "--on", "rig.toml", *timing, "--out", "runs", "--json"
     )
@@ -109,7 +109,7 @@ def test_compare_on_a_robot_shuffles_repeats_a_lost_trial_and_checks_the_simulat
     assert large["rank_correlation"] == pytest.approx(1)
     order = sorted(Path("runs").iterdir(), key=lambda run: (run / "manifest.json").stat().st_mtime_ns)
     assert len(order) == 5
-    assert [run.name[5] for run in order[1:]] != list("1212")
+    assert [run.name[5] for run in order[1:]] == list("1221")
 
 
 def test_error_bars_cover_the_true_median_about_95_times_in_100():

@@ -72,7 +72,7 @@ def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[V
 
     travel = momentum * (robot.step * robot.per_mass)
     robot.altitude += travel.z
-    return travel, mechanical, robot.idle_power + electrical / robot.back_emf
+    return travel, mechanical, robot.idle_power + robot.power_scale * electrical / robot.back_emf
 
 
 @inlined

@@ -49,6 +49,7 @@ class Robot:
     dry_friction: Lanes
     """As an impulse."""
     idle_power: Lanes
+    power_scale: Lanes
     """Of all servos together."""
     joint_limit: Lanes
     stop_firmness: Lanes

@@ -116,6 +116,7 @@ def _robot(snake: Snake, terrain: Terrain, h: float, heading: float) -> Records:
         "dead_band": servo.dead_band_rad,
         "dry_friction": h * servo.dry_friction_n_m,
         "idle_power": snake.joints * servo.idle_power_w,
+        "power_scale": servo.power_scale,
         "joint_limit": math.radians(snake.joint_limit_deg),
         "stop_firmness": h * h * servo.max_torque_n_m / _STOP_GIVE_RAD,
         "head_scalar": math.cos(tailward / 2),

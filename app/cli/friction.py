@@ -1,0 +1,69 @@
+"""`undula calibrate friction`."""
+
+from pathlib import Path
+
+from undula.app.cli.output import JsonFlag, note, print_json, print_table, warn
+from undula.errors import InputError
+
+
+def friction(
+    *run: Path,
+    out: Path | None = None,
+    robot: Path | None = None,
+    directional: bool = False,
+    json: JsonFlag = False,
+) -> None:
+    """Fit the simulator's friction and power model to runs of the real snake.
+
+    Args:
+        run: Runs of a few unlike gaits, or the folder that `compare` or `learn` kept them in.
+        out: A new robot file, for `--robot` and for rig files.
+        robot: The robot file to start from. By default, the runs' own robot.
+        directional: Also fit the friction across the body, which takes three times as long.
+    """
+    from undula.app.calibrate.friction import fit_runs, read_scored_runs
+    from undula.calibration.estimate import summarise
+    from undula.descriptions.snake import Snake
+    from undula.runs.outputs import check_new_file
+
+    if not run:
+        raise InputError("No runs to fit. Record some with: undula compare GAIT... --on RIG --out DIR")
+    if out is not None:
+        check_new_file(out)
+    start, runs = None if robot is None else Snake.load(robot), read_scored_runs(run, warn)
+    note(f"Simulating {len(runs)} runs at several frictions.")
+    fit = fit_runs(runs, start, directional)
+    if out is not None:
+        fit.robot.save(out)
+        note(f"The fitted robot is in {out}.")
+    if fit.at_limit:
+        warn("Friction is at the end of the range that was tried. Fit again, with the result as --robot.")
+    rows = [
+        (str(each.folder), each.speed_m_s, before[0], after[0], each.power_w, before[1], after[1])
+        for each, before, after in zip(runs, fit.before.tolist(), fit.after.tolist(), strict=True)
+    ]
+    if json:
+        keys = (
+            "run",
+            "speed_m_s",
+            "speed_before_m_s",
+            "speed_after_m_s",
+            "power_w",
+            "power_before_w",
+            "power_after_w",
+        )
+        print_json(summarise(fit.figures) | {"runs": [dict(zip(keys, row, strict=True)) for row in rows]})
+        return
+    print_table(("run", "speed (m/s)", "simulated", "fitted", "power (W)", "simulated", "fitted"), rows)
+    print()
+    print_table(
+        ("", "value", "95% interval"),
+        [
+            (
+                name,
+                figure.value,
+                "{:.3g} to {:.3g}".format(*figure.interval) if figure.interval else figure.reason,
+            )
+            for name, figure in fit.figures.items()
+        ],
+    )

@@ -1,0 +1,66 @@
+"""A robot that differs from its model is recorded, and the model is fitted to it."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from undula.calibration.friction import Observed, fit_friction
+from undula.descriptions.snake import Snake
+
+TIMING = ("--seconds", 4, "--settle", 2)
+
+
+def test_runs_of_unlike_gaits_give_friction_and_the_power_model(undula, write):
+    write("real.toml", "skin.friction = 0.55\n[servo]\nidle_power_w = 0.1\npower_scale = 1.3")
+    write("model.toml", "format = 1")
+    undula(
+        "compare",
+        "sidewinding",
+        "lateral_rolling",
+        "rectilinear",
+        "--robot",
+        "real.toml",
+        *TIMING,
+        "--out",
+        "runs",
+    )
+    fit = undula(
+        "calibrate", "friction", "runs", "--robot", "model.toml", "--out", "fitted.toml", "--json"
+    ).json()
+    for name, truth in {"friction": 0.55, "idle_power_w": 0.1, "power_scale": 1.3}.items():
+        assert fit[name] == pytest.approx(truth, rel=0.08)
+        assert fit["intervals_95"][name][0] < truth < fit["intervals_95"][name][1]
+    for run in fit["runs"]:
+        assert run["power_before_w"] < 0.8 * run["power_w"]
+        assert run["power_after_w"] == pytest.approx(run["power_w"], rel=0.04)
+    assert Snake.load("fitted.toml").skin.friction == fit["friction"]
+
+
+def toy(snakes):
+    """One gait whose speed follows the ratio of the frictions, and whose power follows their size."""
+    return np.array(
+        [
+            [[0.1 * across / along, 1.15 + 10 * along * snake.servo.power_scale]]
+            for snake in snakes
+            for along, across, _ in [snake.skin.coefficients]
+        ]
+    )
+
+
+def test_what_the_runs_cannot_tell_apart_is_null_and_stays_as_it_was():
+    observed = Observed(np.array([0.15]), np.array([8.0]), np.array([1.15]))
+    fit = fit_friction(Snake(), observed, toy, directional=True)
+    assert fit.figures["friction"].value is fit.figures["power_scale"].value is None
+    assert "unlike gaits" in fit.figures["friction"].reason
+    assert fit.robot.skin.coefficients == pytest.approx((0.35, 0.525, 0.35), rel=0.03)
+
+
+def test_a_run_that_measured_nothing_is_refused(undula, tap, write):
+    write("rig.toml", 'tethered = false\nrobot.links = 1\nactuator.kind = "minissc"')
+    undula(
+        "run", "sidewinding", "--on", "rig.toml", "--port", tap.path, "-y", "--seconds", 0.1, "--out", "blind"
+    )
+    assert "no tracker" in undula("calibrate", "friction", "blind").err
+    Path("empty").mkdir()
+    assert "not a run" in undula("calibrate", "friction", "empty").err
