@@ -89,11 +89,11 @@ class FastEvaluator:
 
     def _requested(self, gaits: Iterable[Gait]) -> Iterator[Floats]:
         """Yield what a `GaitPlayer` would ask for with each gait, by [tick, joint]."""
-        ramps: dict[float, Floats] = {}
+        ramps: dict[tuple[type, float], Floats] = {}
         for gait in gaits:
-            if gait.ramp_s not in ramps:
-                ramps[gait.ramp_s] = gait.ramp(self._times)
-            yield ramps[gait.ramp_s] * gait.angles(self._times * (math.tau / gait.period_s))
+            if (key := (type(gait), gait.ramp_s)) not in ramps:
+                ramps[key] = gait.ramp(self._times)
+            yield ramps[key] * gait.angles(self._times * (math.tau / gait.period_s))
 
     def _result(self, trial: Trial, window: tuple[float, float], figures: list[float]) -> TrialResult:
         if not math.isfinite(sum(figures)):

@@ -81,12 +81,15 @@ def against_mujoco(rounds: int, count: int) -> None:
 def on_more_cores(rounds: int) -> None:
     """Compare elapsed time with the CPU time of one worker, which is what one core would take."""
     trials = [Trial(gait, Snake()) for gait in mixed_gaits(512, seed=0)]
-    for workers in sorted({2, os.cpu_count() or 2} - {1}):
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    for count in sorted({2, len(cores)} - {0, 1}):
+        if cores:  # or the calling thread would have a core to itself
+            os.sched_setaffinity(0, cores[:count])
         ratios = [
-            timed(time.process_time, evaluate, trials) / timed(time.perf_counter, evaluate, trials, workers)
+            timed(time.process_time, evaluate, trials) / timed(time.perf_counter, evaluate, trials, count)
             for _ in range(rounds)
         ]
-        print(f"{workers} workers against one core, {len(trials)} gaits: {summary(ratios)}")
+        print(f"{count} cores against one, {len(trials)} gaits, on a quiet machine only: {summary(ratios)}")
 
 
 def with_more_links(rounds: int) -> None:
@@ -102,7 +105,7 @@ def with_more_links(rounds: int) -> None:
             costs[links].append(timed(time.process_time, evaluate, trials, 1, conditions))
     relative = {links: float(np.median(np.divide(costs[links], costs[10]))) for links in LINKS}
     exponent = np.polyfit(np.log(LINKS), np.log(list(relative.values())), 1)[0]
-    print(f"CPU time against that of 10 links; it grows as links to the power {exponent:.2f} (target: 1)")
+    print(f"CPU time against that of 10 links; it grows as links to the power {exponent:.2f} (linear: 1)")
     print("  " + ", ".join(f"{links} links: {cost:.2f}" for links, cost in relative.items()))
 
 

@@ -133,6 +133,35 @@ def test_a_snake_that_lies_still_idles_and_goes_nowhere():
     assert (result.score.power_electrical_w, result.peak_power_w) == pytest.approx((1.15, 1.15), rel=1e-3)
 
 
+def test_robots_of_any_size_skin_and_servo_stay_stable_and_rest_when_told_to():
+    random = np.random.default_rng(0)
+
+    def between(low, high):
+        return float(np.exp(random.uniform(np.log(low), np.log(high))))
+
+    for _ in range(25):
+        links, length, torque = int(between(1, 20)), between(0.03, 0.3), between(0.1, 8)
+        snake = Snake(
+            links=links,
+            link_length_m=length,
+            radius_m=length * between(0.1, 0.6),
+            mass_kg=links * between(0.02, 1),
+            joint_limit_deg=between(30, 120),
+            skin=Skin(**{direction: between(0.03, 1.5) for direction in Skin.model_fields}),
+            servo=Servo(
+                max_torque_n_m=torque,
+                gain_n_m_rad=torque * between(3, 40),
+                inertia_kg_m2=torque * between(5e-4, 1e-2),
+                max_speed_rad_s=between(2, 15),
+            ),
+        )
+        evaluate = FastEvaluator(Conditions(Terrain(), Wire(snake), seconds=4))
+        moving, resting = evaluate([Trial(SIDEWINDING, snake), Trial(WaveGait(period_s=1), snake)])
+        assert not moving.failed
+        assert moving.score.speed_m_s < 10 * length
+        assert resting.score.speed_m_s < 1e-5
+
+
 def test_no_trials_give_no_results():
     assert FastEvaluator(FLAT)([]) == []
 

@@ -7,6 +7,8 @@ steps, as in the leapfrog method. A step does this:
 2. `scatter`, from head to tail: solve for each joint's rate, and move it.
 3. `pose`, from head to tail: place the bodies, and find how each would coast.
 
+These are the second, third and first passes in Featherstone's book.
+
 Each body keeps its momentum from one step to the next and the joints' impulses do the rest, so the
 Coriolis and gyroscopic forces need no terms of their own.
 """
