@@ -18,6 +18,7 @@ MAX_SCHEDULE_BYTES = 64 * 2**20
 
 _NEWTONS = {"n": 1.0, "newton": 1.0, "newtons": 1.0, "mn": 1e-3, "gf": 9.80665e-3, "kgf": 9.80665}
 _TENSION = re.compile(r"(?:tension|cable|force|t|f)[\W_]*(?P<cable>\d{1,4})[\W_]*(?P<unit>[a-z]*)\W*")
+_STARTS_WITH_NUMBER = re.compile(r"""[\s"',;|.+-]*\d""")
 _SPACE_BEFORE_NUMBER = re.compile(r"(?i)(tension|cable|force) (?=\d)")  # or it may pass for the separator
 
 
@@ -47,7 +48,9 @@ def _read_rows(sheet: Sheet, cables: int) -> tuple[Floats, Floats, Ints]:
     under_header = sheet.head[numbers.lines[0] - 1]  # which may be a row of units
     columns, factors = _find_columns([column.heading for column in table.columns], under_header, cables)
     values = numbers.values[:, columns] * factors
-    used = np.isfinite(values).any(axis=1)  # the others are empty, or comments
+    # The other rows are empty, or comments. One such as `2 s,1 N` has no number, but must not vanish.
+    meant = [bool(_STARTS_WITH_NUMBER.match(sheet.lines[line - 1])) for line in numbers.lines.tolist()]
+    used = np.isfinite(values).any(axis=1) | np.array(meant, dtype=bool)
     if not used.any():
         raise InputError("it has no rows of numbers under its header. Add one.")
     return values[used, 0], values[used, 1:], numbers.lines[used]
@@ -83,9 +86,10 @@ def _header(cables: int) -> str:
 
 
 def _check_rows(times: Floats, tensions: Floats, lines: Ints, arm: Arm) -> None:
-    whole = np.isfinite(times) & np.isfinite(tensions).all(axis=1)
-    if not whole.all():
-        raise InputError(f"line {lines[whole.argmin()]} has a gap or text in place of a number. Fill it in.")
+    if (gaps := np.argwhere(~np.isfinite(np.column_stack([times, tensions])))).size:
+        row, cable = gaps[0]
+        wanted = f"the tension of cable {cable}" if cable else "the time"
+        raise InputError(f"line {lines[row]} has a gap or text in place of {wanted}. Write a plain number.")
     if times[0] < 0:
         raise InputError(f"line {lines[0]} has the time {times[0]:g} s. Start at 0 or later.")
     if (stalled := np.flatnonzero(np.diff(times) <= 0)).size:
