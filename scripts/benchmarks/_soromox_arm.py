@@ -26,7 +26,7 @@ class SoromoxArm:
         robot = PCS.from_links(
             [_link(arm, section.length_m, section.radius_m) for section in arm.sections],
             gravity=np.array(arm.gravity),
-            base_pose=np.array([1.0, 0, 0, 0, 0, 0, 0]),
+            base_pose=np.array([0.0, 0, 0, 1, 0, 0, 0]),  # unturned: the quaternion's scalar comes last
             actuators=_tendons(arm),
         )
 

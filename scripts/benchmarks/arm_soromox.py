@@ -1,4 +1,4 @@
-"""The arm simulator beside soromox, on a 2 s step in air. Most of the minute goes to compiling soromox."""
+"""The arm simulator beside soromox, on a 2 s step in air. Most of its time goes to compiling soromox."""
 
 from functools import partial
 

@@ -9,13 +9,25 @@ from _arm_timing import STEP, STEP_S, converged, cpu_seconds, error_um, markers
 
 from undula.app.arm.exploring import explore
 from undula.app.arm.rig import ArmRig
+from undula.arrays import Floats
 from undula.controllers.arm.exploration import SquareWaves
 from undula.descriptions.arm import Arm
+from undula.sim.arm.device import SimulatedArm
 from undula.sim.arm.model import ArmModel
 from undula.sim.arm.statics import equilibrium
 
 SECONDS, TICKS = 70, 7000
 TARGETS = {"two_section": 200, "four_section": 20}
+
+
+def drive_bare(arm: Arm, commands: Floats) -> None:
+    """Read and write the device at each tick, with no runner, controller, guard or log."""
+    with SimulatedArm(arm) as device:
+        device.enable()
+        for tick, command in enumerate(commands, start=1):
+            device.read()
+            device.write(command)
+            device.clock.sleep_until(tick / 100)
 
 
 def explore_into_a_folder(arm: Arm) -> None:
@@ -24,18 +36,20 @@ def explore_into_a_folder(arm: Arm) -> None:
 
 
 def random_input() -> None:
-    print(f"{SECONDS} s of square waves in water: simulated seconds per CPU second, alone and when explored.")
-    print("An exploration adds the device, runner, guard and log (target: under 150 us a tick).")
-    print(f"{'':14}  alone  target  error um  explored  added us a tick")
+    print(f"{SECONDS} s of square waves in water: simulated seconds per CPU second, and the us a tick that")
+    print("are added by stepping it as a device, and then by the runner, guard and log (target: under 150)")
+    print(f"{'':14}  speed  target  error um  device  runner")
     for preset, target in TARGETS.items():
         model = ArmModel(Arm.preset(preset))
         waves, start = SquareWaves().schedule(model.arm, SECONDS, seed=0), equilibrium(model)
         simulated = partial(markers, model, start, waves, SECONDS)
         error = error_um(simulated(), converged(model, start, waves, SECONDS))
-        alone, explored = cpu_seconds(simulated, partial(explore_into_a_folder, model.arm))
+        commands = np.array([waves(tick / 100, {}) for tick in range(TICKS)])
+        jobs = partial(drive_bare, model.arm, commands), partial(explore_into_a_folder, model.arm)
+        alone, bare, explored = cpu_seconds(simulated, *jobs)
         print(
-            f"{preset:14} {SECONDS / alone:6.0f} {target:7} {error:9.1f} {SECONDS / explored:9.0f} "
-            f"{1e6 * (explored - alone) / TICKS:16.0f}",
+            f"{preset:14} {SECONDS / alone:6.0f} {target:7} {error:9.1f} "
+            f"{1e6 * (bare - alone) / TICKS:7.0f} {1e6 * (explored - bare) / TICKS:7.0f}",
             flush=True,
         )
 

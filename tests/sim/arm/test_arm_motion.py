@@ -48,6 +48,12 @@ def test_a_swinging_arm_ends_where_soromox_says():
     assert farthest(step_response(reference_model(4, "horizontal"), [3, 1.5, 0])[-1, -1], expected) < 1e-4
 
 
+def test_cables_with_different_anchors_move_the_prototype_as_soromox_says():
+    model = model_of("prototype", mount="horizontal", medium="air", material={"poisson_ratio": 0.4})
+    moved = step_response(model, np.arange(12) % 5 / 2, [0.5], start=ArmState.at_rest(model.straight))
+    assert farthest(moved[-1, -1], [-0.055258616, -0.012936223, 0.02027806]) < 1e-5  # by soromox 0.5.0
+
+
 def test_agrees_with_scipys_integrator():
     model = model_of(tip_mass_kg=0.01, mount="horizontal")
     start, tensions, times = equilibrium(model), [1, 3, 0], TIMES[:16]
