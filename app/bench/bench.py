@@ -65,13 +65,13 @@ class Bench(Device):
     def __init__(self, world: World, assemble: Callable[[], Device]) -> None:
         self.world = world
         self.drivers = assemble()
-        self._assemble = assemble
+        self.assemble = assemble
         super().__init__(replace(self.drivers.spec, arming_warning=None), self.drivers.clock)
 
     def _connect(self) -> None:
         with ExitStack() as started:
             started.enter_context(self.world)
-            self.drivers = started.enter_context(self._assemble())
+            self.drivers = started.enter_context(self.assemble())
             self._running = started.pop_all()
 
     def _disconnect(self) -> None:

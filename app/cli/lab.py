@@ -1,15 +1,104 @@
 """Commands for the lab's routine."""
 
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
 
 from undula.app.cli.gaits import print_run
 from undula.app.cli.options import UNCHANGED, RigOptions
-from undula.app.cli.output import JsonFlag, YesFlag, confirm_motion, note, print_json, progress
-from undula.errors import InputError
+from undula.app.cli.output import (
+    JsonFlag,
+    YesFlag,
+    ask,
+    confirm_motion,
+    note,
+    print_json,
+    print_table,
+    progress,
+    warn,
+)
+from undula.errors import Fault, InputError, Interrupted, UndulaError
 
 if TYPE_CHECKING:
     from undula.runs.record import Run
+
+
+def setup(
+    *,
+    on: Annotated[
+        str, Parameter(help="minissc, maestro or dynamixel, or a rig file to start from.")
+    ] = "minissc",
+    out: Path = Path("rig.toml"),
+    links: int | None = None,
+    joints: Annotated[tuple[int, ...], Parameter(consume_multiple=True)] = (),
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Jog each joint of the snake, and save its address, plane, sign, centre, scale and limits.
+
+    Args:
+        out: The new rig file.
+        links: How many links the snake has, where no file says. Each has two servos.
+        joints: Set up only these. Link n has the joints 2n and 2n + 1.
+    """
+    from undula.app.lab.setting_up import set_up
+    from undula.descriptions.files import validate
+    from undula.descriptions.snake import Snake
+
+    rig = options.load_rig(on, None if links is None else validate(Snake, {"links": links}, "--links"))
+    existed = os.path.lexists(out)
+    try:
+        _, undone = set_up(
+            rig, out, ask, note, joints=joints, confirm=lambda warning: confirm_motion(warning, yes)
+        )
+    except (UndulaError, Interrupted) as error:
+        if out.exists() and not existed:
+            error.add_note(
+                f"The finished joints are in {out}. Go on with --on {out} --joints N... --out NEW.toml"
+            )
+        raise
+    if not out.exists():
+        raise Fault("No joint moved, so nothing was saved. Check the servos' power, and try `undula check`.")
+    if undone:
+        warn(f"No output moved the joints {undone}. Correct their addresses in {out}, and use --joints.")
+    if json:
+        print_json({"rig": str(out), "joints_not_set_up": undone})
+    else:
+        print(f"The rig is in {out}. Add its [[sensors]], and then try: undula check --on {out}")
+
+
+def check(
+    *,
+    on: Annotated[str, Parameter(help="A board's name, or a rig file of the snake or the arm.")],
+    seconds: float = 2.0,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Test a rig's ports, rates and sensors, without moving it. It exits 1 if anything is wrong.
+
+    Args:
+        seconds: How long to listen to the sensors.
+    """
+    from undula.app.lab import checking
+    from undula.app.rigs.either import load_either_rig
+    from undula.app.rigs.snake import SnakeRig
+
+    rig = load_either_rig(on)
+    if isinstance(rig, SnakeRig):
+        rig = options.load_rig(rig)
+    else:
+        _refuse_snake_options(options)
+    findings = checking.check(rig.device(), rig.rate_hz, seconds)
+    if json:
+        print_json([finding._asdict() for finding in findings])
+    else:
+        print_table(("", "", ""), [("ok" if ok else "FAILED", part, detail) for part, ok, detail in findings])
+    if failed := [finding for finding in findings if not finding.ok]:
+        raise Fault(f"{len(failed)} of the checks failed. The first is {failed[0].part}: {failed[0].detail}")
 
 
 def replay(
@@ -37,8 +126,7 @@ def replay(
     recorded, out = read_run(run), out or default_folder("replay")
     sent = replaying.sent_commands(recorded)
     if sent.columns[0].startswith("tension"):
-        if options != UNCHANGED:
-            raise InputError("This is a run of the arm, whose rig takes no options. Put them in its file.")
+        _refuse_snake_options(options)
         _replay_on_arm(recorded, on, out, yes, json)
         return
     own = replaying.snake_setup(recorded).rig
@@ -53,6 +141,11 @@ def replay(
             on_tick=update,
         )
     print_run(run.name, replayed, out, json)
+
+
+def _refuse_snake_options(options: RigOptions) -> None:
+    if options != UNCHANGED:
+        raise InputError("The arm's rig takes no options such as --port. Put them in its file.")
 
 
 def _replay_on_arm(recorded: "Run", on: str | None, out: Path, yes: bool, json: bool) -> None:

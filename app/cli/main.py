@@ -30,6 +30,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     learn.learn,
     lab.replay,
     hardware.ports,
+    lab.setup,
+    lab.check,
     hardware.emulate,
 )
 for position, command in enumerate(_COMMANDS):

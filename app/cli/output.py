@@ -68,11 +68,18 @@ def confirm_motion(warning: str | None, yes: bool) -> None:
         raise InputError("Not confirmed, so nothing moved. Answer y to go ahead.")
 
 
+def ask(question: str) -> str:
+    """Return the line that the user types in answer."""
+    print(question, end=" ", file=sys.stderr, flush=True)
+    answer = "" if sys.stdin is None else sys.stdin.readline()
+    if not answer:
+        raise Fault("The input ended before the question was answered.")
+    return answer
+
+
 def wait_for_person(task: str) -> None:
     """Pause until the person at the terminal has done something."""
-    print(f"\a\n{task} Then stand clear, and press Enter. ", end="", file=sys.stderr, flush=True)
-    if not sys.stdin.readline():
-        raise Fault("The terminal closed during a pause.")
+    ask(f"\a\n{task} Then stand clear, and press Enter.")
 
 
 @contextmanager

@@ -1,0 +1,65 @@
+"""The snake's emulated bench, in real time: its scores beside the simulator's, and learning on it.
+
+Usage: emulated_bench.py [SEED...]     It takes ten minutes for each seed of the learning.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from undula.app.lab.refining import RefinementSetup, refine
+from undula.app.rigs.snake import SnakeRig, load_snake_rig
+from undula.app.snake.comparing import compare
+from undula.app.snake.learning import SearchSetup, learn
+from undula.app.snake.playing import play, score_run
+from undula.controllers.gaits.library import gait_names, load_gait
+
+FIGURES = ("speed_m_s", "power_electrical_w", "specific_resistance_electrical")
+WORN_SERVO = {
+    "max_torque_n_m": 0.6,
+    "max_speed_rad_s": 4.0,
+    "gain_n_m_rad": 5.0,
+    "delay_s": 0.02,
+    "dead_band_rad": 0.01,
+    "dry_friction_n_m": 0.03,
+}
+WEBCAM = {"rate_hz": 30, "noise_m": 0.002, "delay_s": 0.06, "dropout_share": 0.02}
+
+
+def agreement() -> None:
+    print("From the bench's sensors, against MuJoCo's own score (target: within 10%)")
+    print(f"{'':20} {'speed':>7} {'power':>7} {'resistance':>11}")
+    for name in gait_names():
+        bench, direct = (
+            score_run(play(load_gait(name), load_snake_rig(on))) for on in ("emulator", "mujoco")
+        )
+        speed, power, resistance = (getattr(bench, key) / getattr(direct, key) - 1 for key in FIGURES)
+        print(f"{name:20} {speed:+7.1%} {power:+7.1%} {resistance:+11.1%}", flush=True)
+
+
+def learning(scratch: Path, seeds: list[int]) -> None:
+    learn(SearchSetup(settings={"objective": {"max_roll_turns": 0.5}}), scratch / "model")
+    start = load_gait(scratch / "model" / "gait.toml")
+    print("Refining the model's best gait that does not roll, in 60 trials of 6 s on a worn robot.")
+    print("Electrical specific resistance, from the sensors and from MuJoCo on that robot (target: better)")
+    for seed in seeds:
+        trims = np.random.default_rng(seed).normal(0, 2, 20).tolist()
+        worn = {"skin": {"friction": 0.55}, "trim_errors_deg": trims, "servo": WORN_SERVO}
+        bench = {"robot": worn, "tracker": WEBCAM, "meter_noise_a": 0.03, "seed": seed}
+        rig = SnakeRig(actuator={"kind": "minissc", "engage_interval_s": 0.02}, emulator=bench)
+        setup = RefinementSetup(rig=rig, start=start, settings={"evaluations": 60, "seed": seed}, seconds=6)
+        result = refine(setup, scratch / str(seed))
+        gaits = [start, load_gait(scratch / str(seed) / "gait.toml")]
+        before, after = (getattr(score, FIGURES[-1]) for (score,) in compare(gaits, SnakeRig(robot=worn)))
+        print(
+            f"seed {seed}: {result.start_cost:.2f} to {result.cost:.2f}; truly {before:.2f} to {after:.2f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    agreement()
+    with tempfile.TemporaryDirectory() as folder:
+        learning(Path(folder), [int(seed) for seed in sys.argv[1:]] or [0])
