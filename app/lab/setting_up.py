@@ -71,7 +71,7 @@ def set_up(
                 continue
             if found.joint in done:
                 say(f"Link {joint_name(found.joint)} had another address already. This one replaces it.")
-            # The joint's old output goes to the place that this one leaves, so no address is ever there twice.
+            # The joint's old output goes to the place that this one leaves, so no address occurs twice.
             holder[place], wiring[place] = holder[found.joint], wiring[found.joint]
             holder[found.joint], wiring[found.joint] = output, _measured(wire, output, found)
             changed = dict(rig) | {"actuator": rig.actuator.changed(joints=tuple(wiring))}
