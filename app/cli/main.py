@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, compare, friction, gaits, hardware, lab, learn, score
+from undula.app.cli import arm, calibrate, camera, compare, friction, gaits, hardware, lab, learn, score
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -38,6 +38,7 @@ for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 calibrate.app.command(friction.friction, sort_key=3)
 app.command(calibrate.app)
+app.command(camera.app)
 app.command(arm.app)
 
 

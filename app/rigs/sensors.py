@@ -2,15 +2,19 @@
 
 import functools
 import ipaddress
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from undula.clock import Clock
-from undula.descriptions.files import Description
+from undula.descriptions.files import Description, include
 from undula.device import SensorChannel
+from undula.drivers.sensors.camera.model import CameraModel, Tracking
+from undula.drivers.sensors.camera.sensor import CameraSensor
 from undula.drivers.sensors.line_columns import LineColumns
 from undula.drivers.sensors.lines import LineParser, LineSensor, SerialLines, UdpLines
+from undula.drivers.sensors.scpi import ScpiSensor, Supply
 from undula.drivers.sensors.sensor import Sensor
 
 if TYPE_CHECKING:
@@ -66,4 +70,60 @@ class Lines(Description):
         return LineSensor(columns.channel, clock, connect, parser, columns.convert, self.delay_s)
 
 
-AnySensor: TypeAlias = Lines
+class Camera(Tracking):
+    """A webcam's `device`, or a `video` file, that sees the robot's markers."""
+
+    kind: Literal["camera"] = "camera"
+    device: int | str | None = None
+    video: str | None = Field(default=None, min_length=1)
+    delay_s: float = Field(default=0.0, ge=0, le=10)
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.device is None) == (self.video is None):
+            raise ValueError("give either a webcam's `device`, such as 0, or a `video` file.")
+        if isinstance(self.device, int) and not 0 <= self.device < 100:
+            raise ValueError("device must be from 0 to 99, or a path such as /dev/video0.")
+        return self
+
+    def sensor(self, clock: Clock, markers: SensorChannel) -> Sensor:
+        source = Path(self.video or "") if self.device is None else self.device
+        return CameraSensor(markers, clock, source, self, self.delay_s)
+
+
+class Scpi(Supply):
+    """A bench supply that answers SCPI queries."""
+
+    kind: Literal["scpi"] = "scpi"
+    delay_s: float = Field(default=0.0, ge=0, le=10)
+
+    def sensor(self, clock: Clock, markers: SensorChannel) -> Sensor:
+        return ScpiSensor(clock, self, self.delay_s)
+
+
+def _kind(sensor: Any) -> str:
+    return (
+        f"<{sensor.get('kind', 'lines') if isinstance(sensor, dict) else getattr(sensor, 'kind', 'lines')}>"
+    )
+
+
+AnySensor: TypeAlias = Annotated[
+    Annotated[Lines, Tag("<lines>")] | Annotated[Camera, Tag("<camera>")] | Annotated[Scpi, Tag("<scpi>")],
+    Discriminator(
+        _kind, custom_error_type="kind", custom_error_message="Its kind should be lines, camera or scpi"
+    ),
+]
+
+
+def with_sensor_files(tables: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Return the tables of the rig file at `path`, with the files that its sensors name found beside it."""
+
+    def resolved(sensor: Any) -> Any:
+        if _kind(sensor) != "<camera>":
+            return sensor
+        if isinstance(sensor.get("video"), str):
+            sensor = sensor | {"video": str((path.parent / sensor["video"]).absolute())}
+        return include(sensor, "calibration", CameraModel.load, path)
+
+    sensors = tables.get("sensors")
+    return tables | {"sensors": list(map(resolved, sensors))} if isinstance(sensors, list) else tables

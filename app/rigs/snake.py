@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from undula.app.bench.settings import SnakeEmulation
 from undula.app.rigs.actuator import ActuatorKind, SnakeActuator
-from undula.app.rigs.sensors import AnySensor
+from undula.app.rigs.sensors import AnySensor, with_sensor_files
 from undula.clock import Clock, MonotonicClock
 from undula.descriptions.files import Stored, include, validate
 from undula.descriptions.safety import Safety
@@ -40,7 +40,7 @@ class SnakeRig(Stored):
 
     @classmethod
     def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
-        tables = _with_robot(tables, path)
+        tables = with_sensor_files(_with_robot(tables, path), path)
         if isinstance(tables.get("emulator"), dict):
             tables["emulator"] = _with_robot(tables["emulator"], path)
         if "servo" in tables:  # short for the robot's servo
