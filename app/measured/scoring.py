@@ -79,8 +79,8 @@ def score_measurements(
     window = _window(traces, settle_s, seconds, period_s)
     if power is not None:
         warnings += _clipping(power, window, allow_clipped)
-    streams = [_scorable(trace, window) for trace in traces]
-    score = score_motion(window, mass or 1.0, *streams, climbing=climbing)
+    streams = [_scorable(trace, window, period_s) for trace in traces]
+    score = score_motion(window, mass or 1.0, *streams, climbing=climbing, period_s=period_s)
 
     moved = track_activity(track)
     cycles = "" if period_s is None else f", {round((window[1] - window[0]) / period_s)} whole cycles"
@@ -156,7 +156,7 @@ def _clipping(power: Trace, window: tuple[float, float], allowed: bool) -> list[
     )
 
 
-def _scorable(trace: Trace, window: tuple[float, float]) -> Stream:
+def _scorable(trace: Trace, window: tuple[float, float], period_s: float | None) -> Stream:
     """Return a stream for the score, which knows neither a logger's own pace nor the name of its file."""
     stream = trace.stream
     if trace.longest_step_s > MAX_GAP_S:
@@ -169,7 +169,7 @@ def _scorable(trace: Trace, window: tuple[float, float]) -> Stream:
         stream = Stream(stream.columns, finer, np.column_stack([np.interp(finer, times, x) for x in rows.T]))
     sensor = POSITION if stream.columns == POSITION.columns else POWER
     try:
-        score_streams({sensor.name: stream}, window, mass=1.0)
+        score_streams({sensor.name: stream}, window, mass=1.0, period_s=period_s)
     except InputError as error:
         raise InputError(f"{trace.name} has a long gap: {error}") from error
     return stream

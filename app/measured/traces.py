@@ -11,9 +11,10 @@ import numpy as np
 
 from undula.arrays import Bools, Floats
 from undula.errors import InputError
+from undula.logs.columns import AXES, parse_heading, parse_spec
 from undula.logs.log import Log
 from undula.logs.reading import read_log
-from undula.metrics import MAX_GAP_S, POSITION
+from undula.metrics import MAX_GAP_S, POSITION, POWER
 from undula.runs.record import Stream
 
 Axis: TypeAlias = Literal["x", "y", "z"]
@@ -60,7 +61,7 @@ def read_track(
     if (lost := _lost_as_zeros(points)).any():
         points[lost] = np.nan
         notes.append(f"{path}: {lost.sum()} rows jump to exactly zero, and count as gaps.")
-    axes = "xyz"[: points.shape[1]]
+    axes = _axes(log, columns, points.shape[1])
     if up is None and len(axes) == 2:
         notes.append(f"{path} has two axes, and both are taken as horizontal.")
     elif up is None:
@@ -80,6 +81,8 @@ def read_power(path: Path | str, columns: str | None = None, supply_v: float | N
         raise InputError(f"--voltage must be above zero, in volts, not {supply_v}.")
     with _remedies_for("--power-columns", "time:ms,voltage:V,current:A"):
         log = read_log(path, columns)
+        if columns is None and log.headings[1:] == POWER.columns:  # a simulated run's, with two powers
+            log = read_log(path, "time,-,power")
         watts = _watts(log, supply_v)
         notes = [note.replace("--columns", "--power-columns") for note in log.notes]
     if np.nansum(watts) < 0:
@@ -87,6 +90,13 @@ def read_power(path: Path | str, columns: str | None = None, supply_v: float | N
         notes.append(f"{path}: the power is negative, so the meter is taken to be wired in reverse.")
     stream = Stream(("electrical_w",), log.times, watts[:, None])
     return _checked(Trace(str(path), stream, tuple(notes), log.signals.get("current")))
+
+
+def _axes(log: Log, columns: str | None, count: int) -> list[str]:
+    """Return the names of a track's columns, since a floor's two are x and z where y is up."""
+    roles = {column.role for column in (parse_spec(columns) if columns else map(parse_heading, log.headings))}
+    named = [axis for axis in AXES if axis in roles]
+    return named if len(named) == count else [*AXES[:count]]
 
 
 def _watts(log: Log, supply_v: float | None) -> Floats:

@@ -232,6 +232,21 @@ def test_the_up_axis_is_left_out_of_the_distance(undula):
     save("track.csv", "time_s,x_m,y_m", times, np.outer(times, [0.03, 0.04]))
     assert distance() == pytest.approx(0.5)
     assert distance("--up", "y") == pytest.approx(0.3)
+    assert distance("--up", "y", "--track-columns", "time,x,z") == pytest.approx(0.5)
+
+
+def test_a_rolling_marker_may_hide_once_a_cycle_if_the_period_is_known(undula, steady):
+    times = ticks(0, 10, 30)
+    save_track(times, np.where((times % PERIOD < 1.1)[:, None], path(times), np.nan))
+    assert "long gap" in refusal(undula("score", *LOGS))
+    finished = undula("score", *LOGS, "--period", PERIOD, "--json")
+    assert finished.json()["specific_resistance_electrical"] == pytest.approx(RESISTANCE, rel=1e-3)
+
+
+def test_of_a_simulated_runs_two_powers_the_electrical_is_taken(undula, steady):
+    times = ticks(0, 10, 10)
+    save("power.csv", "time_s,mechanical_w,electrical_w", times, 2 + 0 * times, 7 + 0 * times)
+    assert undula("score", *LOGS, "--json").json()["power_electrical_w"] == pytest.approx(7)
 
 
 def test_bare_columns_are_named_by_each_files_own_flag(undula):
