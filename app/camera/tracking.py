@@ -20,7 +20,7 @@ def track_frames(frames: Iterable[Frame], tracking: Tracking) -> Stream:
     if not np.isfinite(rows.reshape(len(rows), 1 + 3 * len(ids))[:, 1:]).any():
         raise InputError(
             f"No marker numbered {' or '.join(map(str, ids))} was seen in {len(rows)} frames. Check its "
-            "number on the sheet, that it has its white margin, and that it is 25 pixels wide or more."
+            "number, its white margin, that it is 25 pixels wide or more, and that its height is in metres."
         )
     named = tuple(f"marker_{marker}_{axis}" for marker in ids for axis in POSITION.columns)
     return Stream(POSITION.columns if len(ids) == 1 else named, rows[:, 0] - rows[0, 0], rows[:, 1:])

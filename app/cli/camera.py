@@ -211,6 +211,8 @@ def _watching(
                 yield frame
 
         yield chosen()
+    if frames.is_cut_short:
+        warn(f"{frames.name} is damaged or cut short. Only the frames before that were used.")
 
 
 def _check_suffix(path: Path, suffix: str) -> None:

@@ -53,6 +53,16 @@ def test_a_snake_is_scored_from_videos_alone(undula):
     assert score["speed_m_s"] == pytest.approx(0.3, rel=0.005)
 
 
+def test_a_video_that_was_cut_short_is_tracked_with_a_warning(undula):
+    CAMERA.save("camera.toml")
+    save_video("whole.avi", [render(CAMERA, [marker(0, 0.06, (0.3, 0.2, 0))])] * 8, 10)
+    content = Path("whole.avi").read_bytes()
+    Path("cut.avi").write_bytes(content[: len(content) // 2])
+    assert "Warning" not in undula("camera", "track", "whole.avi", "--size", 0.06).err
+    assert "cut short" in undula("camera", "track", "cut.avi", "--size", 0.06, "--out", "cut.csv").err
+    assert Path("cut.csv").read_text().splitlines()[:3] == Path("track.csv").read_text().splitlines()[:3]
+
+
 def test_a_measured_span_corrects_a_printer_that_shrank_the_page(undula):
     LENS.save("lens.toml")
     picture = floor_picture(size=0.15 * 0.96)

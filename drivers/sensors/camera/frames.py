@@ -29,6 +29,8 @@ class FrameSource(ABC):
     name: str
     count: int | None = None
     """About how many frames there are. A webcam has no end."""
+    is_cut_short = False
+    """Whether it ended well before it said that it would."""
 
     def __enter__(self) -> Self:
         return self
@@ -103,8 +105,8 @@ class Video(FrameSource):
         _check_file(path)
         self._capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)  # so that it is never a URL
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # a lens is calibrated as its sensor lies
-        stated = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
-        self.count = stated if stated > 0 else _USUAL_FRAMES
+        self._stated, self._given = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0
+        self.count = self._stated if self._stated > 0 else _USUAL_FRAMES
         self._interval_s = 1 / max(1.0, self._capture.get(cv2.CAP_PROP_FPS))
         self._last_s: float | None = None
 
@@ -113,7 +115,9 @@ class Video(FrameSource):
         if not works and self._last_s is None:
             raise InputError(f"{self.name} is not a video that can be read. Convert it to MP4.")
         if not works:
+            self.is_cut_short = self._given < 0.9 * self._stated  # the count may be an estimate
             return None
+        self._given += 1
         stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         if self._last_s is not None and stamp <= self._last_s:  # a bare stream has no times
             stamp = self._last_s + self._interval_s
