@@ -12,7 +12,8 @@ from undula.logs.sheet import Numbers, Sheet, blocks, check_size, digit_counts, 
 from undula.logs.table import Table
 from undula.logs.units import find_unit
 
-_VALUE = r"[-+]?+\d++(?:[.,]\d++)?+(?:[eE][-+]?\d++)?+|nan|NaN|ovf|null"
+_VALUE = r"[-+]?[0-9]+(?:[.,][0-9]+|)(?:[eE][-+]?[0-9]+|)|nan|NaN|ovf|null"  # `|)` is faster than `)?`
+_SPACE = r"[ \t\u00a0]*+"
 _LABELLED_VALUE = re.compile(rf"(?<=[\s:=])({_VALUE})")
 _MONITOR_STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d+ -> ")
 _LONGEST_ROW = 1000
@@ -56,8 +57,8 @@ def _columns(wording: tuple[str, ...]) -> list[Column]:
 
 
 def _numbers(sheet: Sheet, wording: tuple[str, ...], decimal_comma: bool) -> Numbers:
-    texts = (r"\s*+".join(map(re.escape, text.split())) for text in wording)
-    pattern = re.compile(r"\s*+" + rf"\s*+({_VALUE})\s*+".join(texts) + r"\s*+")
+    texts = (_SPACE.join(map(re.escape, text.split())) for text in wording)
+    pattern = re.compile(_SPACE + f"{_SPACE}({_VALUE}){_SPACE}".join(texts) + _SPACE)
     width = len(wording) - 1
     check_size(len(sheet.lines), width)
     values = np.full((len(sheet.lines), width), np.nan)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,13 @@ def read_bam(text: str) -> Table | None:
             return None  # one object a line is a capture, and `[INFO]` starts a status line
         raise InputError(f"its JSON is damaged or cut short ({error}). Record it again.") from error
     entries = content.get("entries") if isinstance(content, dict) else None
-    if not isinstance(entries, list) or not entries or not all(isinstance(row, tuple) for row in entries):
+    if not isinstance(entries, list) or set(map(type, entries)) != {tuple}:
         raise InputError("this JSON is not a BAM log, whose `entries` each have a `timestamp`. Use CSV.")
     try:
-        values = np.array(entries, dtype=np.float64).reshape(len(entries), len(_BAM_KEYS))
+        cells = np.fromiter(chain.from_iterable(entries), np.float64)
     except (TypeError, ValueError):
-        values = np.array([list(map(_number, row)) for row in entries], dtype=np.float64)
+        cells = np.fromiter(map(_number, chain.from_iterable(entries)), np.float64)
+    values = cells.reshape(len(entries), -1)
     present = [not np.isnan(column).all() for column in values.T]
     return Table(
         "BAM",
