@@ -67,17 +67,22 @@ def bench(servo: Servo, load_inertia_kg_m2: float = 0.0, emulated: bool = False)
 
 
 def choose_device(
-    name_or_path: str, servo: Servo | None, load_inertia_kg_m2: float
+    name_or_path: str, servo: Servo | None, load_inertia_kg_m2: float, port: str | None = None
 ) -> tuple[Device, float | None]:
     """Return a rig's device and its rate. `bench` and `emulator` carry the load; a snake is its own."""
     name = name_or_path.lower()
     if name in ("bench", "emulator"):
+        if port is not None:
+            raise InputError(
+                f"The {name} is simulated, and takes no --port. Add --on dynamixel, or a rig file."
+            )
         return bench(servo or Servo(), load_inertia_kg_m2, emulated=name == "emulator"), None
     if name not in RIG_NAMES and not Path(name_or_path).exists():
         choices = suggestion(name, ["bench", *RIG_NAMES])
         raise InputError(f"No rig or rig file is named '{name_or_path}'. {choices}")
-    rig = load_snake_rig(name_or_path).overridden(servo=servo)
-    if rig.is_hardware and not rig.sensors:  # its device would first ask for a port
+    rig = load_snake_rig(name_or_path).overridden(servo=servo, port=port)
+    senses = rig.sensors or rig.actuator.kind == "dynamixel"
+    if rig.is_hardware and not senses:  # its device would first ask for a port
         raise InputError(f"This rig has no angle sensor, so nothing moved. {_OWN_SENSOR}")
     return rig.device(), rig.rate_hz
 

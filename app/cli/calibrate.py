@@ -135,6 +135,7 @@ def pendulum(
 def record(
     *,
     on: str = "bench",
+    port: str | None = None,
     joint: int = 0,
     largest: float = 100.0,
     hold: float = 0.8,
@@ -149,11 +150,12 @@ def record(
     """Run a designed set of steps on a rig that has an angle sensor, and fit them.
 
     Args:
-        on: bench (one simulated servo), emulator (that, behind the serial driver), mujoco, or a rig file.
+        on: bench (one simulated servo), emulator (that, over serial), mujoco, dynamixel, or a rig file.
+        port: The serial port of real hardware.
         joint: The joint to step. The others stay at rest.
         largest: The largest step, in degrees. The joint goes 55% of it each way.
         hold: The seconds from one step to the next, enough for the servo to settle.
-        servo: A servo file for the simulated servo. By default, the reference snake's.
+        servo: A servo file: the simulated servo, or a real rig's slew limit.
         folder: A new or empty folder for the run, its log and its plot. By default, a new one under runs/.
     """
     from undula.app.calibrate.recording import StepPlan, choose_device, record_steps
@@ -165,7 +167,7 @@ def record(
     plan = StepPlan(joint, math.radians(largest), hold)
     check_scale(stall_torque, load_inertia)
     _check_outputs(out, None)
-    device, rate_hz = choose_device(on, None if servo is None else Servo.load(servo), load_inertia)
+    device, rate_hz = choose_device(on, None if servo is None else Servo.load(servo), load_inertia, port)
     folder = folder or default_folder("steps")
     with progress("Stepping", plan.seconds) as update:
         log = record_steps(

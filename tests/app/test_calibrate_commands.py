@@ -81,6 +81,14 @@ def test_the_bench_is_recorded_through_the_serial_driver(undula):
     assert fit["max_speed_rad_s"] == pytest.approx(Servo().max_speed_rad_s, rel=0.1)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal")
+def test_a_dynamixel_is_its_own_angle_sensor(undula, write):
+    board = '[actuator]\nkind = "dynamixel"\nengage_interval_s = 0.01\ndynamixel.watchdog_s = 2.5\n'
+    rig = write("rig.toml", f"robot.links = 1\n{board}[emulator]\n")
+    fit = undula("calibrate", "record", "--on", rig, "--hold", 0.25, "--largest", 30, "--json").json()
+    assert fit["logs"][0]["command_gain"] == pytest.approx(1, rel=0.1)
+
+
 def test_a_real_rig_with_a_potentiometer_moves_only_with_consent(undula, write, new_tap):
     board, sensor = new_tap(), new_tap()
     rig = write(
@@ -145,6 +153,8 @@ def test_a_pendulum_is_tabled_and_plotted(undula):
         (["pendulum", EXAMPLE], "calibrate step"),
         (["pendulum", EXAMPLE, "--mass", 0], "positive"),
         (["record", "--on", "minissc"], "no angle sensor"),
+        (["record", "--on", "dynamixel"], "--port"),
+        (["record", "--port", "COM3"], "takes no --port"),
         (["record", "--on", "bnech"], "Did you mean 'bench'"),
         (["record", "--joint", 1], "no angle sensor on joint 1"),
         (["record", "--joint", -1], "no joint -1"),
