@@ -7,6 +7,7 @@ import numpy as np
 
 from undula.app.arm.rig import ArmRig
 from undula.app.arm.simulating import check_seconds
+from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.arrays import Floats
 from undula.controllers.arm.exploration import SquareWaves
 from undula.descriptions.arm import MARKERS
@@ -39,22 +40,31 @@ def explore(
     seconds: float = 70.0,
     seed: int = 0,
     out: Path | None = None,
+    confirm: Confirm | None = None,
     on_tick: Callable[[float], None] | None = None,
 ) -> Run:
     """Play square waves and return the run, which is kept in the folder `out`, or else only in memory.
 
-    The seed fixes the waves, and a simulated tracker's errors.
+    The seed fixes the waves, and a simulated tracker's errors. Real hardware moves only after `confirm`.
     """
     check_seconds(seconds, rig.robot)
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     if out is not None:
         check_unused(out)
-    setup = ExplorationSetup(rig=rig, waves=waves or SquareWaves.within(rig.robot), seconds=seconds)
-    schedule = setup.waves.schedule(rig.robot, seconds, seed, 1 / rig.rate_hz)
+    rig.check_tracked()
+    arm = rig.reachable_arm
+    if waves is not None and arm.max_tension_n < waves.max_tension_n <= rig.robot.max_tension_n:
+        raise InputError(
+            f"These winches reach {arm.max_tension_n:.3g} N, not {waves.max_tension_n:g}. "
+            "Ask for less, or give them more travel or a stiffer spring."
+        )
+    setup = ExplorationSetup(rig=rig, waves=waves or SquareWaves.within(arm), seconds=seconds)
+    schedule = setup.waves.schedule(arm, seconds, seed, 1 / rig.rate_hz)
     written = setup.model_dump(mode="json")
     recorder = MemoryRecorder(written, seed) if out is None else FolderRecorder(out, written, seed)
     with rig.device(seed) as device:
+        ask_to_move(device, confirm, f"It will pull at random, up to {setup.waves.max_tension_n:.3g} N.")
         try:
             run(device, schedule, seconds, recorder, rate_hz=rig.rate_hz, on_tick=on_tick)
         except (Fault, Interrupted) as error:

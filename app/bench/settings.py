@@ -4,7 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from undula.descriptions.arm import Arm
 from undula.descriptions.files import Description
+from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
 from undula.descriptions.tracking import MarkerTracking
 
@@ -12,16 +14,16 @@ from undula.descriptions.tracking import MarkerTracking
 class InjectedFault(Description):
     """Something that happens `at_s` after the robot is first engaged, and lasts."""
 
-    kind: Literal["stall", "unplug", "freeze"]
-    """A servo jams, a part's cable comes out, or a sensor stays plugged in and says nothing."""
+    kind: Literal["stall", "snap", "unplug", "freeze"]
+    """A servo jams, an arm's cable breaks, a part's lead comes out, or a sensor says nothing."""
     at_s: float = Field(default=0.0, ge=0)
     part: Literal["board", "tracker", "meter"] | None = None
     joint: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _check_subject(self) -> Self:
-        if self.kind == "stall" and (self.joint is None or self.part is not None):
-            raise ValueError("a stall needs a `joint`, and no `part`.")
+        if self.kind in ("stall", "snap") and (self.joint is None or self.part is not None):
+            raise ValueError(f"a {self.kind} needs a `joint`, and no `part`.")
         if self.kind == "unplug" and (self.part is None or self.joint is not None):
             raise ValueError("unplug needs a `part`: board, tracker or meter.")
         if self.kind == "freeze" and (self.part not in ("tracker", "meter") or self.joint is not None):
@@ -51,3 +53,18 @@ class SnakeEmulation(Emulation):
 
     robot: Snake | None = None
     """The robot that is really there, where that is not the rig's model of it."""
+
+    @model_validator(mode="after")
+    def _check_faults(self) -> Self:
+        if any(fault.kind == "snap" for fault in self.faults):
+            raise ValueError("only the arm has cables to snap. Remove that fault.")
+        return self
+
+
+class ArmEmulation(Emulation):
+    """The arm's bench. A fault's `joint` is a cable's number, from 1."""
+
+    robot: Arm | None = None
+    """The arm that is really there, where that is not the rig's model of it."""
+    servo: Servo | None = None
+    """What turns each drum. By default a fast hobby servo, or the rig's model of Dynamixel."""

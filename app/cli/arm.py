@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table, progress, warn
+from undula.app.cli.output import (
+    JsonFlag,
+    YesFlag,
+    confirm_motion,
+    note,
+    print_json,
+    print_table,
+    progress,
+    warn,
+)
 from undula.errors import InputError
 
 if TYPE_CHECKING:
@@ -150,6 +159,7 @@ def explore(
     seconds: float = 70.0,
     seed: int = 0,
     max_tension: float | None = None,
+    emulate: bool = False,
     out: Path | None = None,
     yes: YesFlag = False,
     json: JsonFlag = False,
@@ -158,10 +168,11 @@ def explore(
     """Pull the cables in random square waves, log the markers, and draw the workspace.
 
     Args:
-        on: The rig: pcs, which is the simulator, or a rig file.
+        on: The rig: pcs, which is the simulator, emulator, or a rig file.
         seconds: How long to explore.
         seed: Fixes the waves, and a simulated tracker's noise.
-        max_tension: The highest wave, in N. By default 3, or the arm's limit if that is lower.
+        max_tension: The highest wave, in N. By default 3, or the rig's limit if that is lower.
+        emulate: Rehearse the rig on an emulated bench.
         out: A new or empty folder for the log. By default, a new one under runs/.
     """
     from undula.app.arm import exploring
@@ -172,13 +183,21 @@ def explore(
     from undula.runs.outputs import default_folder
 
     rig = load_arm_rig(on)
-    rig = rig.changed(robot=options.load(rig.robot))
-    waves = SquareWaves.within(rig.robot)
+    rig = (rig.emulated() if emulate else rig).with_arm(options.load(rig.robot))
+    waves = None
     if max_tension is not None:
         waves = validate(SquareWaves, {"max_tension_n": max_tension}, "--max-tension")
     out = out or default_folder("explore")
     with progress("Exploring", seconds) as update:
-        recorded = exploring.explore(rig, waves, seconds=seconds, seed=seed, out=out, on_tick=update)
+        recorded = exploring.explore(
+            rig,
+            waves,
+            seconds=seconds,
+            seed=seed,
+            out=out,
+            confirm=lambda warning: confirm_motion(warning, yes),
+            on_tick=update,
+        )
     picture = out / "workspace.png"
     save_picture(draw_workspace(recorded), picture)
     if slowed := sum(recorded.outcome.slowed):
@@ -193,7 +212,7 @@ def explore(
     elif least and most:
         _print_positions({"tip, least": least, "tip, most": most})
     else:
-        warn("The tip was never seen. Check dropout_share and delay_s in the rig's [markers].")
+        warn("The tip was never seen. Check the tracker's view, or its dropout_share and delay_s.")
 
 
 def _check_picture(path: Path | None) -> None:

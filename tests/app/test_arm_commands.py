@@ -127,7 +127,7 @@ def test_a_rigs_own_arm_comes_before_the_default():
         ("simulate --tension 1 0 0 --csv kept.png", "already exists"),
         ("simulate --tension 1 0 0 --csv a.csv --picture kept.png", "already exists"),
         ("simulate --tension 1 0 0 --pieces 64 --seconds 3600 --csv a.csv", "468 seconds for an arm"),
-        ("explore --on emulator", "no emulator"),
+        ("explore --on maestro", "needs a rig file"),
         ("explore --on mujoco", "Choose from: pcs"),
         ("explore --seconds 1e9", "3600 seconds"),
         ("explore --seed -1", "seed"),

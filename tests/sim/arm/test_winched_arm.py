@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from undula.descriptions.arm import Arm
+from undula.descriptions.servo import Servo
+from undula.descriptions.winch import Winch, cable_compliance
+from undula.sim.arm.model import ArmModel
+from undula.sim.arm.statics import equilibrium
+from undula.sim.arm.winched import STEP_S, WinchedArm
+
+LIGHT = Servo(gain_n_m_rad=1, inertia_kg_m2=1.3e-4, max_torque_n_m=0.2, max_speed_rad_s=40)
+
+
+@pytest.mark.parametrize("preset", ["two_section", "prototype"])
+def test_the_closed_form_compliance_is_the_simulators(preset):
+    arm = Arm.preset(preset).changed(mount="weightless")
+    model, tensions = ArmModel(arm), np.random.default_rng(0).uniform(0, 0.3, len(arm.cables))
+    drawn = model.cable_lengths(model.straight) - model.cable_lengths(equilibrium(model, tensions))
+    assert cable_compliance(arm) @ tensions == pytest.approx(drawn, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("winch", "angle", "load"),
+    [
+        (Winch(drum_radius_m=0.015, spring_n_m=200), 1.5, 1),
+        (Winch(drum_radius_m=0.015, drive="current"), 9, 0.2),
+    ],
+)
+def test_the_default_step_follows_one_a_tenth_as_long(winch, angle, load):
+    tips = []
+    for step_s in (STEP_S, STEP_S / 10):
+        body = WinchedArm(Arm.preset(), winch, LIGHT, step_s)
+        body.limit(0, load)
+        body.set_target(0.0, 0, angle)
+        tips.append(np.array([values[-3:] for name, _, values in body.advance(0.6) if name == "markers"]))
+    assert np.ptp(tips[1][:, 1]) > 0.05
+    assert np.linalg.norm(tips[0] - tips[1], axis=1).max() < 2e-3
+
+
+@pytest.mark.parametrize("preset", ["two_section", "prototype"])
+def test_a_bare_cable_pulls_smoothly(preset):
+    arm = Arm.preset(preset)
+    body = WinchedArm(arm, Winch(drum_radius_m=0.015, drive="current"), LIGHT)
+    for cable in range(len(arm.cables)):
+        body.limit(cable, 0.01 * (1 + cable % 3))
+        body.set_target(0.0, cable, 9.0)
+    tensions = [values[-len(arm.cables) :] for name, _, values in body.advance(1.0) if name == "drums"]
+    assert np.min(tensions[-40:]) > 0
+    assert np.abs(np.diff(tensions[-40:], 2, axis=0)).max() < 0.005
+
+
+def test_a_cable_that_is_paid_out_does_not_push():
+    body = WinchedArm(Arm.preset(), Winch(drum_radius_m=0.015, spring_n_m=200), LIGHT)
+    before = body.state()
+    body.set_target(0.0, 1, -1.0)
+    angles, _, _, tensions = body.advance(0.5)[-1].values.reshape(4, 3)
+    assert angles[1] == pytest.approx(-1, abs=0.01)
+    assert tensions == pytest.approx(0, abs=1e-6)
+    assert body.state() == pytest.approx(before, abs=1e-4)
