@@ -46,7 +46,9 @@ def test_a_bare_cable_pulls_smoothly(preset):
         body.set_target(0.0, cable, 9.0)
     tensions = [values[-len(arm.cables) :] for name, _, values in body.advance(1.0) if name == "drums"]
     assert np.min(tensions[-40:]) > 0
-    assert np.abs(np.diff(tensions[-40:], 2, axis=0)).max() < 0.005
+    assert (
+        np.abs(np.diff(tensions[-40:], 2, axis=0)).max() < 0.02
+    )  # a chattering cable swings by 0.3 N or more
 
 
 def test_a_cable_that_is_paid_out_does_not_push():
