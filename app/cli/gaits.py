@@ -86,9 +86,11 @@ def run(
 
 def print_run(name: str, recorded: "Run", out: Path, json: bool) -> None:
     """Print the score of a run of the snake that has just ended."""
-    from undula.app.snake.playing import score_run
+    from undula.app.snake.playing import clipping_warning, score_run
 
     _warn_of_limits(recorded.outcome)
+    if clipped := clipping_warning(recorded):
+        warn(clipped)
     note(f"The run is in {out}.")
     try:
         result = score_run(recorded)

@@ -81,13 +81,15 @@ def score(
 
 
 def _score_run(run: Path, settle: float | None, period: float | None, json: bool) -> None:
-    from undula.app.snake.playing import score_run
+    from undula.app.snake.playing import clipping_warning, score_run
     from undula.runs.folder import read_run
 
     recorded = read_run(run)
     if recorded.outcome.status != "completed":
         why = recorded.outcome.reason or "it was killed, or is still going"
         warn(f"{run} did not finish ({why}). The score covers the whole cycles that it recorded.")
+    if clipped := clipping_warning(recorded):
+        warn(clipped)
     result = score_run(recorded, settle_s=settle, period_s=period)
     if json:
         print_json(result.as_dict())

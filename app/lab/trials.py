@@ -14,7 +14,7 @@ from undula.app.bench.bench import Bench
 from undula.app.lab.tether import Tether, foresee
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import RunSetup, record, score_run
+from undula.app.snake.playing import RunSetup, clipping_warning, record, score_run
 from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.player import GaitPlayer
@@ -124,6 +124,8 @@ class Trials:
         recorded = record(self._device, controller, seconds + _EASE_S, setup, self._unused_folder(name))
         if self._rig.safety.release:
             self._device.release()
+        if clipped := clipping_warning(recorded):
+            self._routine.note(clipped)
         try:
             return Measured(score_run(recorded), recorded)
         except InputError as error:

@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
+from undula.app.measured.clipping import clipped_share
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
 from undula.controllers.gaits.gait import Gait
@@ -97,6 +100,20 @@ def record(
             error.add_note(f"The log up to this point is in {out}.")
         raise
     return recorder.result()
+
+
+def clipping_warning(recorded: Run) -> str | None:
+    """Return a warning if a run's meter ran out of range."""
+    power = recorded.streams.get(POWER.name)
+    if power is None or "current_a" not in power.columns:
+        return None
+    current = power["current_a"][power.times >= 0]
+    if not (share := clipped_share(current)):
+        return None
+    return (
+        f"The current is clipped: {share:.0%} of its readings sit at {np.nanmax(np.abs(current)):.4g} A. "
+        "The power is too low, and the guard cannot see an overcurrent. Use a meter with more range."
+    )
 
 
 def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float | None = None) -> Score:

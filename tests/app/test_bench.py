@@ -7,6 +7,7 @@ import pytest
 
 from fakes import Winch, needs_pseudo_terminal
 from undula.app.rigs.snake import SnakeRig
+from undula.app.snake.playing import clipping_warning
 from undula.clock import MonotonicClock
 from undula.descriptions.safety import Safety
 from undula.device import SensorChannel
@@ -14,7 +15,7 @@ from undula.drivers.sensed import SensedDevice
 from undula.drivers.sensors.sensor import Reading, Sensor
 from undula.runner import run
 from undula.runs.folder import read_run
-from undula.runs.record import MemoryRecorder
+from undula.runs.record import MemoryRecorder, Outcome, Run, Stream
 from undula.watch import Tripped
 
 pytestmark = needs_pseudo_terminal
@@ -95,6 +96,14 @@ def test_a_sensor_that_hangs_holds_up_no_command():
     sensor.let_go.set()
     assert recorder.result().outcome.ticks > 0
     assert actuator.events[-1] == "stop"
+
+
+@pytest.mark.parametrize(("ceiling", "warned"), [(3.2, True), (10, False)])
+def test_a_meter_that_runs_out_of_range_is_noticed(ceiling, warned):
+    times = np.arange(0, 4, 0.01)
+    current = np.minimum(2.5 + np.sin(3 * times), ceiling)
+    recorded = Run({"power": Stream(("current_a",), times, current[:, None])}, Outcome(), {})
+    assert (clipping_warning(recorded) is not None) is warned
 
 
 def test_any_rig_file_can_be_rehearsed_without_its_ports(undula, write):
