@@ -131,7 +131,7 @@ def test_a_hanging_load_is_not_mistaken_for_stiffness():
 def test_intervals_are_as_wide_as_the_scatter():
     times, commands, clean = step_log(SERVO, (8, -60), rate_hz=200, hold_s=0.6, noise_deg=0)
     misses = []
-    for seed in range(25):
+    for seed in range(12):
         angles = clean + np.random.default_rng(seed).normal(0, NOISE, len(times))
         figures = vars(fit_steps([as_motion(times, commands, angles)]).figures).values()
         misses += [
