@@ -10,10 +10,13 @@ import numpy as np
 from undula.app.rigs.arming import ask_to_move
 from undula.app.rigs.snake import RIG_NAMES, SnakeRig, load_snake_rig
 from undula.arrays import Floats
+from undula.clock import MonotonicClock
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
 from undula.device import Device, DeviceSpec, Sample
+from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError, suggestion
+from undula.metrics import POSITION
 from undula.runner import run
 from undula.runs.folder import FolderRecorder
 from undula.runs.outputs import check_unused, write_new_file
@@ -22,6 +25,7 @@ from undula.sim.servo_bench import ServoBench
 from undula.sim.snake.body import SimulatedSnake
 
 STEP_LOG = "steps.csv"
+_UNLIMITED = Servo(max_speed_rad_s=1e4)  # a wire takes its slew limit from this, and a step must arrive whole
 _OWN_SENSOR = "Add one to the rig file's [[sensors]], or give a log of your own to `undula calibrate step`."
 
 # As shares of the largest. Small steps show stiffness and damping, large ones the limits, and reversals the
@@ -55,8 +59,7 @@ class StepPlan:
 
 def bench(servo: Servo, load_inertia_kg_m2: float = 0.0, emulated: bool = False) -> Device:
     """Return a simulated bench or, if `emulated`, one behind the real serial driver and in real time."""
-    # The wire takes its slew limit from the servo, and a step must arrive whole.
-    rig = SnakeRig(robot=Snake(links=1, servo=Servo(max_speed_rad_s=1e4)))
+    rig = SnakeRig(robot=Snake(links=1, servo=_UNLIMITED))
     body = ServoBench(servo, load_inertia_kg_m2)
     if not emulated:
         return SimulatedSnake(body, rig.wire())
@@ -67,14 +70,21 @@ def bench(servo: Servo, load_inertia_kg_m2: float = 0.0, emulated: bool = False)
 
 
 def choose_device(
-    name_or_path: str, servo: Servo | None, load_inertia_kg_m2: float, port: str | None = None
+    name_or_path: str,
+    servo: Servo | None,
+    load_inertia_kg_m2: float,
+    port: str | None = None,
+    alone: int | None = None,
 ) -> tuple[Device, float | None]:
-    """Return a rig's device and its rate. `bench` and `emulator` carry the load; a snake is its own."""
+    """Return a rig's device and its rate. `bench` and `emulator` carry the load; a snake is its own.
+
+    With `alone`, the device is that one servo of a real rig, as on a test stand.
+    """
     name = name_or_path.lower()
     if name in ("bench", "emulator"):
-        if port is not None:
+        if port is not None or alone is not None:
             raise InputError(
-                f"The {name} is simulated, and takes no --port. Add --on dynamixel, or a rig file."
+                f"The {name} is simulated, and takes no --port or --alone. Add --on dynamixel, or a rig file."
             )
         return bench(servo or Servo(), load_inertia_kg_m2, emulated=name == "emulator"), None
     if name not in RIG_NAMES and not Path(name_or_path).exists():
@@ -84,7 +94,16 @@ def choose_device(
     senses = rig.sensors or rig.actuator.kind == "dynamixel"
     if rig.is_hardware and not senses:  # its device would first ask for a port
         raise InputError(f"This rig has no angle sensor, so nothing moved. {_OWN_SENSOR}")
-    return rig.device(), rig.rate_hz
+    return (rig.device(), rig.rate_hz) if alone is None else _one_servo(rig, alone)
+
+
+def _one_servo(rig: SnakeRig, joint: int) -> tuple[Device, float]:
+    if not rig.is_hardware or not 0 <= joint < rig.robot.joints:
+        raise InputError(f"--alone needs real hardware, and a --joint from 0 to {rig.robot.joints - 1}.")
+    clock, wire = MonotonicClock(), rig.actuator.wire(rig.robot.changed(servo=_UNLIMITED)).only(joint)
+    sensors = [sensor.sensor(clock, POSITION) for sensor in rig.sensors]
+    device = SensedDevice(rig.actuator.position_driver(wire, clock), sensors, rig.safety)
+    return device, min(rig.rate_hz or math.inf, 1 / wire.frame_time_s)
 
 
 def record_steps(
@@ -115,7 +134,11 @@ def record_steps(
     recorder = FolderRecorder(folder, {"step_plan": vars(plan)})
     with device:
         reach = math.degrees(np.abs(angles).max())
-        ask_to_move(device, confirm, f"Joint {plan.joint} then jumps up to {reach:.0f}° each way.")
+        ask_to_move(
+            device,
+            confirm,
+            f"{device.spec.commands[plan.joint].name} then jumps up to {reach:.0f}° each way.",
+        )
         run(device, controller, plan.seconds, recorder, rate_hz=rate_hz, on_tick=on_tick)
     write_new_file(folder / STEP_LOG, _step_log(recorder.result(), device.spec, plan.joint, sensor))
     return folder / STEP_LOG
@@ -128,14 +151,14 @@ def _angle_sensor(spec: DeviceSpec, plan: StepPlan) -> str:
     channel = spec.commands[plan.joint]
     sensors = [sensor.name for sensor in spec.sensors if f"{channel.name}_rad" in sensor.columns]
     if not sensors:
-        raise InputError(f"This rig has no angle sensor on joint {plan.joint}. {_OWN_SENSOR}")
+        raise InputError(f"This rig has no angle sensor on {channel.name}. {_OWN_SENSOR}")
     room = min(
         (channel.high - channel.rest) / plan.angles.max(), (channel.low - channel.rest) / plan.angles.min()
     )
     if room < 1:
         largest = math.floor(math.degrees(room * plan.largest_rad))
         raise InputError(
-            f"These steps would pass joint {plan.joint}'s limits. Give --largest {largest} or less."
+            f"These steps would pass the limits of {channel.name}. Give --largest {largest} or less."
         )
     return sensors[0]
 

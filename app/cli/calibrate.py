@@ -137,6 +137,7 @@ def record(
     on: str = "bench",
     port: str | None = None,
     joint: int = 0,
+    alone: bool = False,
     largest: float = 100.0,
     hold: float = 0.8,
     servo: Path | None = None,
@@ -153,6 +154,7 @@ def record(
         on: bench (one simulated servo), emulator (that, over serial), mujoco, dynamixel, or a rig file.
         port: The serial port of real hardware.
         joint: The joint to step. The others stay at rest.
+        alone: Drive that servo only, with no slew limit, as on a test stand.
         largest: The largest step, in degrees. The joint goes 55% of it each way.
         hold: The seconds from one step to the next, enough for the servo to settle.
         servo: A servo file: the simulated servo, or a real rig's slew limit.
@@ -164,10 +166,12 @@ def record(
     from undula.descriptions.servo import Servo
     from undula.runs.outputs import default_folder
 
-    plan = StepPlan(joint, math.radians(largest), hold)
+    plan = StepPlan(0 if alone else joint, math.radians(largest), hold)
     check_scale(stall_torque, load_inertia)
     _check_outputs(out, None)
-    device, rate_hz = choose_device(on, None if servo is None else Servo.load(servo), load_inertia, port)
+    device, rate_hz = choose_device(
+        on, None if servo is None else Servo.load(servo), load_inertia, port, joint if alone else None
+    )
     folder = folder or default_folder("steps")
     with progress("Stepping", plan.seconds) as update:
         log = record_steps(

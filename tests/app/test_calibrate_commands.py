@@ -9,11 +9,15 @@ import numpy as np
 import pytest
 
 from synthetic_servo import TrueServo, step_log, swing, write_log
+from undula.app.bench.snake import SnakeWorld, true_snake
 from undula.app.calibrate.recording import StepPlan, bench, record_steps
-from undula.app.rigs.snake import load_snake_rig
+from undula.app.rigs.snake import SnakeRig, load_snake_rig
+from undula.clock import MonotonicClock
 from undula.descriptions.servo import Servo
+from undula.descriptions.terrain import Terrain
 from undula.errors import InputError
 from undula.logs.reading import read_log
+from undula.runs.folder import read_run
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "servo_steps.csv"
 SERVO = Servo(gain_n_m_rad=5, inertia_kg_m2=0.004, max_torque_n_m=0.6, max_speed_rad_s=6, delay_s=0.015)
@@ -89,6 +93,18 @@ def test_a_dynamixel_is_its_own_angle_sensor(undula, write):
     assert fit["logs"][0]["command_gain"] == pytest.approx(1, rel=0.1)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminal")
+def test_one_servo_of_many_can_be_stepped_alone(undula, write):
+    board = 'robot.links = 1\n[actuator]\nkind = "dynamixel"\ndynamixel.watchdog_s = 2.5\n'
+    rig = SnakeRig.load(write("rig.toml", board))
+    with SnakeWorld(rig, true_snake(rig, Terrain()), MonotonicClock()) as world:
+        where = ("--on", "rig.toml", "--port", *world.boards.paths.values(), "--joint", 1, "--alone", "--yes")
+        undula("calibrate", "record", *where, "--hold", 0.2, "--largest", 30, "--folder", "steps")
+    sent = read_run("steps").streams["sent"]
+    assert sent.columns == ("joint_1_rad",)
+    assert np.degrees(np.abs(np.diff(sent["joint_1_rad"])).max()) == pytest.approx(30, abs=0.2)
+
+
 def test_a_real_rig_with_a_potentiometer_moves_only_with_consent(undula, write, new_tap):
     board, sensor = new_tap(), new_tap()
     rig = write(
@@ -96,11 +112,11 @@ def test_a_real_rig_with_a_potentiometer_moves_only_with_consent(undula, write, 
         f'format = 1\n[actuator]\nkind = "minissc"\nport = "{board.path}"\n'
         f'[[sensors]]\nport = "{sensor.path}"\ncolumns = "angle:deg"\njoints = [3]\n',
     )
-    assert "no angle sensor on joint 0" in undula("calibrate", "record", "--on", rig).err
+    assert "no angle sensor on joint_0" in undula("calibrate", "record", "--on", rig).err
     with printing(sensor, b"12.5\n"):
         refused = undula("calibrate", "record", "--on", rig, "--joint", 3)
     assert refused.code == 2
-    assert "Joint 3 then jumps up to 55°" in refused.err
+    assert "joint_3 then jumps up to 55°" in refused.err
     assert "--yes" in refused.err
     assert not len(board.commands())
 
@@ -156,7 +172,7 @@ def test_a_pendulum_is_tabled_and_plotted(undula):
         (["record", "--on", "dynamixel"], "--port"),
         (["record", "--port", "COM3"], "takes no --port"),
         (["record", "--on", "bnech"], "Did you mean 'bench'"),
-        (["record", "--joint", 1], "no angle sensor on joint 1"),
+        (["record", "--joint", 1], "no angle sensor on joint_1"),
         (["record", "--joint", -1], "no joint -1"),
         (["record", "--largest", 200], "--largest 154"),
         (["record", "--hold", 0], "0.2 to 10 seconds"),
