@@ -29,6 +29,7 @@ _ERRORS = (
     "a script call stack error (stop its script)",
     "a script program counter error (stop its script)",
 )
+_NOISE = "Noise on the line can cause any of its errors, or fake one."
 _REPLY_S = 1.0
 _POLL_S = 0.001
 _FEED_S = 0.02
@@ -144,7 +145,7 @@ class Maestro(BoardDriver):
         for index, word in enumerate(np.frombuffer(heard[:whole], dtype="<u2").tolist()):
             if word:
                 name = self._name(port, index % self._settings.boards)
-                raise Fault(f"{name} sent its outputs home after {_explain(word)}.")
+                raise Fault(f"{name} reports {_explain(word)}, which sends its outputs home. {_NOISE}")
         # Counted in frames, so that a stall of our own is not held against the board.
         self._unanswered[port] = 0 if whole else self._unanswered[port] + 1
         if self._unanswered[port] * max(self.wire.frame_time_s, _FEED_S) > _REPLY_S:

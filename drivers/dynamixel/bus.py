@@ -4,7 +4,7 @@ The SDK's own port spins until a reply comes, and throws away replies that are l
 so that a control loop can ask in one tick and collect in the next.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from undula.clock import Clock
@@ -13,13 +13,13 @@ from undula.drivers.serial_port import SerialPort
 from undula.errors import Fault, import_extra
 from undula.wire import BITS_PER_BYTE
 
-_REPLY_S = 1.0
+_REPLY_S = 0.1  # short, since the watchdogs are running
 _POLL_S = 0.0005
-_TRIES = 2
+_TRIES = 10
 _STATUS_BYTES = 11
 _PING_BYTES = 3
 _ROLL_CALL_S = 0.003 * 253  # each ID has a slot in which to answer a broadcast
-_ALERT = 0x80
+_CRC_ERROR, _ALERT = 3, 0x80
 
 
 class Status(NamedTuple):
@@ -42,6 +42,7 @@ class Bus:
         self.idle_at = clock.now()
         """When all that was sent, and every reply to it, will have left the wire."""
         self.sent_at = clock.now()
+        self._longest_silence_s = 0.0
         self._port, self._line, self._clock = port, _Line(port), clock
         self._baud, self._return_delay_s = baud, return_delay_s
         self._replies_at = self.idle_at
@@ -79,6 +80,11 @@ class Bus:
 
         self._checked(self._exchange(request, [servo], 0), servo, register)
 
+    def longest_silence(self) -> float:
+        """Return the longest time in s without a packet, since this was last asked."""
+        longest, self._longest_silence_s = self._longest_silence_s, 0.0
+        return max(longest, self._clock.now() - self.sent_at)
+
     def ping(self, servo: int) -> tuple[int, int] | None:
         """Return a servo's model number and firmware version, if it answers."""
         reply = self._exchange(lambda: self._send_ping(servo), [servo], _PING_BYTES).get(servo)
@@ -107,6 +113,7 @@ class Bus:
         if (result := method(self._line, *arguments)) != self._sdk.COMM_SUCCESS:
             reason = self._packets.getTxRxResult(result)
             raise Fault(f"Cannot send on {self.path}: {reason} Spread the servos over more ports.")
+        self._longest_silence_s = max(self._longest_silence_s, self._clock.now() - self.sent_at)
         self.sent_at = self._clock.now()
         self.idle_at = max(self.idle_at, self.sent_at) + self._line.last_size * BITS_PER_BYTE / self._baud
 
@@ -117,25 +124,28 @@ class Bus:
 
     def _exchange(self, request: Callable[[], None], servos: Sequence[int], size: int) -> dict[int, Status]:
         """Make a request and wait for its replies, once those to earlier requests are out of the way."""
+        self._unclaimed += self._await(lambda: not self._owed)
+        self._owed = 0
         answers: dict[int, Status] = {}
-        self._unclaimed += self._await_owed()
         for _ in range(_TRIES):
             request()
-            for reply in self._await_owed():
-                if reply.servo in servos and (reply.error or len(reply.data) == size):
+            for reply in self._await(lambda: len(answers) == len(servos)):
+                if (
+                    reply.servo in servos
+                    and reply.error != _CRC_ERROR
+                    and (reply.error or len(reply.data) == size)
+                ):
                     answers[reply.servo] = reply
             if len(answers) == len(servos):
                 break
         return answers
 
-    def _await_owed(self) -> list[Status]:
-        replies: list[Status] = []
+    def _await(self, done: Callable[[], bool]) -> Iterator[Status]:
         while True:
             overdue = self._clock.now() > self.idle_at + _REPLY_S
-            replies += self._receive()
-            if overdue or not self._owed:
-                self._owed = 0
-                return replies
+            yield from self._receive()
+            if overdue or done():
+                return
             self._clock.sleep_until(self._clock.now() + _POLL_S)
 
     def _checked(self, replies: Mapping[int, Status], servo: int, register: Register) -> Status:

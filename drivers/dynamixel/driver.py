@@ -136,11 +136,14 @@ class DynamixelDriver(BoardDriver):
     def _prepare(self, mode: int) -> None:
         """Get ready to engage. A servo in another mode goes limp, since only then can its mode change."""
         self._refuse_problems(Fault)
-        self._disarm()  # which also clears one that has tripped
+        for joint in np.flatnonzero(np.array(self._firmware) >= registers.WATCHDOG_FIRMWARE).tolist():
+            self._set(registers.BUS_WATCHDOG, joint, 0)  # one that has tripped refuses every goal
         for joint in np.flatnonzero(self._get(registers.OPERATING_MODE) != mode).tolist():
             self._set(registers.TORQUE_ENABLE, joint, 0)
             self._set(registers.OPERATING_MODE, joint, mode)
         self._readback.limp.clear()
+        for bus in self._buses:
+            bus.longest_silence()  # from before any watchdog was armed
 
     def _engage(self, joint: int, present: int) -> None:
         """Turn a servo's torque on where it stands, or it would snap to its old goal."""
@@ -159,7 +162,7 @@ class DynamixelDriver(BoardDriver):
 
     def _send_frame(self, register: Register, values: Ints) -> None:
         """Send each servo a goal, and ask for its state."""
-        silence_s = self.clock.now() - min(bus.sent_at for bus in self._buses)
+        silence_s = max(bus.longest_silence() for bus in self._buses)
         if 0 < _WATCHDOG_DOUBT * self._settings.watchdog_s < silence_s:
             raise Fault(
                 f"No command went out for {silence_s:.2f} s, so the bus watchdog stopped the servos. "
@@ -181,12 +184,10 @@ class DynamixelDriver(BoardDriver):
         return [sample for row in self._readback.rows() for sample in self._samples(row)]
 
     def _stop(self) -> None:
-        with contextlib.suppress(Fault):  # with the port gone, the watchdog stops them
-            self._disarm()
-
-    def _disarm(self) -> None:
-        if min(self._firmware) >= registers.WATCHDOG_FIRMWARE:
-            self._set_all(registers.BUS_WATCHDOG, np.zeros(len(self._places), dtype=np.int64))
+        """Disarm the watchdogs, so that the servos go on holding."""
+        if self._settings.watchdog_s:
+            with contextlib.suppress(Fault):  # with the port gone, the watchdog stops them
+                self._set_all(registers.BUS_WATCHDOG, np.zeros(len(self._places)))
 
     def release(self) -> bool:
         self._enabled = False  # with no stop first, which for winches takes time

@@ -80,6 +80,7 @@ class CurrentWinches(DynamixelDriver):
             self.summary(),
             f"Each winch in turn winds in up to {winch.max_slack_m:g} m, until it is taut. Stand clear.",
             f"They then pull with {arm.pretension_n:g} to {arm.max_tension_n:g} N.",
+            "An XL330 or XC330 senses only its supply's current, and may pull much harder than asked.",
             "A stop eases off to the pretension, which the winches hold until their power is off.",
         ]
         sensors = (SensorChannel(WINCHES, travels + speeds), health)

@@ -1,3 +1,4 @@
+import itertools
 import math
 import random
 import re
@@ -43,7 +44,7 @@ def rig():
 @pytest.fixture
 def impatient(monkeypatch):
     """Shorten the waits for a servo that is known not to be there."""
-    monkeypatch.setattr(bus, "_REPLY_S", 0.3)
+    monkeypatch.setattr(bus, "_TRIES", 5)
     monkeypatch.setattr(bus, "_ROLL_CALL_S", 0.3)
 
 
@@ -204,6 +205,17 @@ def test_garbled_replies_are_gaps_and_never_wrong_values(rig):
         )
     assert 0.05 < np.isnan(angles).mean() < 0.8
     assert np.nanmax(np.abs(angles)) == 0
+
+
+def test_a_request_that_is_garbled_or_lost_while_engaging_is_repeated(rig):
+    line, device = rig()
+    receive, heard = line.board.receive, itertools.count(1)
+    with device:
+        line.board.receive = lambda byte, time: receive(byte ^ (next(heard) % 151 == 0), time)
+        device.enable()
+        assert [servo.table["watchdog"] for servo in line.servos.values()] == [125] * 4
+    assert line.board.junk_bytes > 30
+    assert all(shaft.powered for shaft in line.shafts.values())
 
 
 def test_the_diagnosis_lists_each_servo_and_moves_none(rig):
