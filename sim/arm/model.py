@@ -42,6 +42,10 @@ class ArmModel:
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._points = (self._starts[:, None] + self.rod.points).ravel()
         self._markers = arm.marker_abscissae
+        offsets, units = np.insert(self.rod.cable_offsets, 0, 0.0, axis=1), np.eye(6)[:, None]
+        self._cable_tangents = (units[..., 3:] + np.cross(units[..., :3], offsets)).reshape(6, -1)
+        """Takes a piece's strains to each cable's tangent, e + k × d."""
+        self._threaded = np.arange(len(self._lengths))[:, None] < self.rod.cable_pieces
 
     @property
     def straight(self) -> Floats:
@@ -93,11 +97,8 @@ class ArmModel:
 
     def cable_lengths(self, strains: ArrayLike) -> Floats:
         """Return each cable's length from the base to its anchor, in m."""
-        shape = self._shape(strains)[:, None]
-        offsets = np.insert(self.rod.cable_offsets, 0, 0.0, axis=1)
-        stretches = np.linalg.norm(shape[..., 3:] + np.cross(shape[..., :3], offsets), axis=-1)
-        threaded = np.arange(len(shape))[:, None] < self.rod.cable_pieces
-        lengths: Floats = self._lengths @ (stretches * threaded)
+        tangents = (self._shape(strains) @ self._cable_tangents).reshape(len(self._lengths), -1, 3)
+        lengths: Floats = self._lengths @ (np.sqrt((tangents**2).sum(axis=-1)) * self._threaded)
         return lengths
 
     def kinetic_energy(self, state: ArmState) -> float:

@@ -14,12 +14,12 @@ from undula.device import Sample, SensorChannel
 from undula.sim.arm.model import ArmModel
 from undula.sim.arm.motion import Motion
 
-STEP_S = 0.0025
-_SAMPLE_PERIOD_S = 0.005
+STEP_S = 0.005
+"""The longest step, and the time between samples."""
 DRUMS = "drums"
 _BARE_CABLE_N_M = 1500.0
 _LEAST_STRETCH = 3.0  # times the arm's give in one step: a stiffer cable would chatter
-_MOST_HALVINGS = 2
+_HALVINGS = {"spring": 3, "current": 1}
 _GEAR_DRAG = 0.1  # of the back-EMF's damping: what is left of it when the motor's current is fixed
 _CREEP_RAD_S = 0.01
 _NO_LIMIT_N = 1e6
@@ -41,7 +41,7 @@ class WinchedArm:
         self._servo, self._radius, self._step_s = servo, winch.drum_radius_m, step_s
         stretch_per_n = 1 / (winch.spring_n_m or _BARE_CABLE_N_M)
         # A bare cable's stiffness matters little. A spring's sets the tension, so it earns a shorter step.
-        for _ in range(_MOST_HALVINGS if winch.spring_n_m else 0):
+        for _ in range(_HALVINGS[winch.drive]):
             if _LEAST_STRETCH * self._measure_give().max() > stretch_per_n:
                 self._step_s /= 2
         self._give = self._measure_give()
@@ -94,7 +94,7 @@ class WinchedArm:
             strains = self._motion.state.strains
             drawn = self._rest_lengths - self._model.cable_lengths(strains)
             self._drawn, self._drawing = drawn, drawn - self._drawn
-            if self._steps % max(1, round(_SAMPLE_PERIOD_S / self._step_s)) == 0:
+            if self._steps % max(1, round(STEP_S / self._step_s)) == 0:
                 drums = np.concatenate([self._angles, self._speeds, loads, self._tensions])
                 samples.append(Sample(MARKERS, now, self._model.markers(strains).ravel()))
                 samples.append(Sample(DRUMS, now, drums))

@@ -26,9 +26,9 @@ def test_the_closed_form_compliance_is_the_simulators(preset):
         (Winch(drum_radius_m=0.015, drive="current"), 9, 0.2),
     ],
 )
-def test_the_default_step_follows_one_a_tenth_as_long(winch, angle, load):
+def test_the_default_step_follows_a_far_shorter_one(winch, angle, load):
     tips = []
-    for step_s in (STEP_S, STEP_S / 10):
+    for step_s in (STEP_S, STEP_S / 20):
         body = WinchedArm(Arm.preset(), winch, LIGHT, step_s)
         body.limit(0, load)
         body.set_target(0.0, 0, angle)
