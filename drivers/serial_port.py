@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import os
 import sys
 from dataclasses import dataclass
 
@@ -52,7 +53,12 @@ class SerialPort:
     def write(self, data: bytes) -> None:
         """Hand bytes to the system, which sends them in its own time."""
         try:
-            self._port.write(data)
+            if sys.platform != "win32":
+                # pyserial reports a time-out if this process stalls during a write, even one that succeeded.
+                with contextlib.suppress(BlockingIOError):
+                    data = data[os.write(self._port.fileno(), data) :]
+            if data:
+                self._port.write(data)
         except _PORT_ERRORS as error:
             raise self._lost(error) from error
 

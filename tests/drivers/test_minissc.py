@@ -103,6 +103,14 @@ def test_a_port_that_takes_no_more_bytes_is_a_fault_and_not_a_hang(tap):
     os.close(far)
 
 
+def test_a_stall_during_a_write_is_no_lost_port(tap, monkeypatch):
+    port, write = SerialPort(tap.path, 9600), os.write
+    monkeypatch.setattr(os, "write", lambda *arguments: time.sleep(0.35) or write(*arguments))
+    port.write(bytes([255, 1, 2]))
+    port.close()
+    assert tap.commands().tolist() == [[1, 2]]
+
+
 def test_ports_that_cannot_be_opened_say_why(tap, write):
     with pytest.raises(InputError, match=r"ttyUBS0: it does not exist.*undula ports"):
         SerialPort("ttyUBS0", 9600)
