@@ -51,6 +51,8 @@ class ArmActuator(BoardActuator):
         winch, count = self.fitted_winch, len(arm.cables)
         if len(self.cables) not in (0, count):
             raise InputError(f"cables lists {len(self.cables)}, but the arm has {count}. List every cable.")
+        if not self.cables:
+            self.check_room(count)
         names = tuple(f"winch_{number}" for number in range(1, count + 1))
         servos = Servos(names, math.inf, math.inf, "cables")
         given = [JointWiring(**cable.model_dump(exclude_none=True)) for cable in self.cables]

@@ -13,6 +13,7 @@ from undula.drivers.board import BoardDriver, Paths
 from undula.drivers.dynamixel.position import Dynamixel
 from undula.drivers.maestro import Maestro
 from undula.drivers.minissc import MiniSsc
+from undula.errors import InputError
 from undula.wire import MINI_SSC, JointWiring, Wire
 
 ActuatorKind = Literal["mujoco", "fast", "minissc", "maestro", "dynamixel"]
@@ -69,6 +70,14 @@ class BoardActuator(Description):
         driver = _DRIVERS[self._board_kind]
         return driver(wire, paths, engage_interval_s=self.engage_interval_s, clock=clock)
 
+    def check_room(self, servos: int) -> None:
+        """Refuse more servos than the default wiring can put on one port of Maestros."""
+        if self.maestro and servos > len(self.maestro.addresses):
+            raise InputError(
+                f"maestro has {len(self.maestro.addresses)} channels, for {servos} servos. Chain more boards "
+                "with device_numbers, or list each servo's address and port."
+            )
+
     def check_rate(self, wire: Wire, rate_hz: float | None) -> None:
         """Raise ValueError for a rate that the wire cannot carry, or that would starve a watchdog."""
         fastest = 1 / wire.frame_time_s
@@ -103,6 +112,8 @@ class SnakeActuator(BoardActuator):
         return tuple(joint.on(_board(info.data)) for joint in joints)  # so that a saved rig means the same
 
     def wire(self, snake: Snake) -> Wire:
+        if not self.joints:
+            self.check_room(snake.joints)
         return Wire(snake, self.baud, self.joints, self.port, self.board)
 
     def simulated(self, kind: Literal["mujoco", "fast"]) -> Self:

@@ -27,7 +27,7 @@ def short_rig(kind, more=""):
     ("kind", "rate_hz", "busy_s"), [("maestro", 50, 44 / 11_520), ("dynamixel", 40, 0.01788)]
 )
 def test_a_dry_run_knows_each_boards_timing(undula, kind, rate_hz, busy_s):
-    report = undula("run", "sidewinding", "--on", kind, "--dry-run", "--json").json()
+    report = undula("run", "sidewinding", "--on", kind, "--dry-run", "--seconds", 1, "--json").json()
     assert report["update_rate_hz"] == pytest.approx(rate_hz)
     assert report["wire_load"] == pytest.approx(busy_s * rate_hz)
 
@@ -61,6 +61,7 @@ def test_a_rig_keeps_its_board_when_saved_simulated_and_emulated(kind, centre):
             short_rig("maestro", "maestro.pulse_range_us = [1600, 2000]"),
             "centre_count is 6000.* 6400 to 8000",
         ),
+        ('[actuator]\nkind = "maestro"\nmaestro.channels = 18', "18 channels, for 20 servos"),
         (short_rig("maestro", "baud = 1000000"), "300 to 200000"),
         (short_rig("dynamixel", 'dynamixel.model = "xm430"'), "Did you mean 'XM430-W"),
         (short_rig("dynamixel", f"joints = [{'{address = 253},' * 4}]"), r"joints\[0\].address is 253"),

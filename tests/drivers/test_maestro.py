@@ -124,8 +124,9 @@ def test_nothing_feeds_the_time_out_but_commands(rig):
             keep_writing(driver)
 
 
-@pytest.mark.parametrize(("timeout_s", "finding"), [(0.0, "is off, or over 2 s"), (0.03, "between 0 and")])
-def test_the_time_out_is_found_without_motion(rig, timeout_s, finding):
+@pytest.mark.parametrize(("timeout_s", "finding"), [(0.0, "is off, or over 0.5 s"), (0.03, "between 0 and")])
+def test_the_time_out_is_found_without_motion(rig, monkeypatch, timeout_s, finding):
+    monkeypatch.setattr("undula.drivers.maestro._SILENCES_S", (0.1, 0.5))
     line, driver = rig(timeout_s=timeout_s)
     with driver:
         findings = " ".join(driver.diagnose())

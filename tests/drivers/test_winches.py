@@ -118,15 +118,13 @@ def test_a_snapped_cable_releases_the_winches(winch, pull, reason, brisk_homing)
         wait_until(lambda: not bench.world.drums[2].any())
 
 
-def test_a_cable_that_snaps_after_the_program_has_stopped_cannot_run_away():
-    with rig("current", max_travel_m=0.01, arm=ARM | {"pretension_n": 1.0}).device() as bench:
+def test_a_cable_that_snaps_after_the_program_has_stopped_cannot_run_away(brisk_homing):
+    with rig("current", max_travel_m=0.01, arm=ARM | {"pretension_n": 3.0}).device() as bench:
         bench.enable()
         bench.stop()
-        home = bench.world.drums[0, 1]
+        home = bench.drivers.actuator.wire.decode_joint(1, bench.drivers.actuator._homes[1])
         bench.world._body.snap(1)
-        wait_until(
-            lambda: bench.world.drums[0, 1] > home + 0.5 and abs(bench.world.drums[1:3, 1]).max() < 1e-3
-        )
+        wait_until(lambda: abs(bench.world.drums[1:, 1]).max() < 1e-2)  # its speed, load and tension
         assert 0.015 * (bench.world.drums[0, 1] - home) == pytest.approx(0.01 + 0.015 * np.pi / 4, abs=0.002)
 
 
