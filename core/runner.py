@@ -13,6 +13,7 @@ from undula.signals import StopSignals
 from undula.watch import Tripped, Watch
 
 MAX_SECONDS = 7 * 24 * 3600.0
+_LONGEST_STALL_S = 2.0
 
 
 def control_period(spec: DeviceSpec, rate_hz: float | None = None) -> float:
@@ -84,18 +85,21 @@ class _Loop:
         self._watch = Watch(device.spec)
         self._latest: dict[str, Sample] = {}
         self._start = self._clock.now()
+        self._early: list[Sample] = []  # read before the run's time 0 was known
         self._ticks = 0
         self._dropped = 0
 
     def play(self, seconds: float, signals: StopSignals, on_tick: Callable[[float], None] | None) -> None:
         """Tick at absolute deadlines, so that lateness never adds up."""
+        if self._device.spec.limits:
+            self._early = self._device.read()
+            self._watch.check_before_start(self._early)
         signals.resume()
         self._device.enable()
         self._start = self._clock.now()
         for index in range(math.ceil(seconds / self._period - 1e-9)):
             time = index * self._period
-            self._clock.sleep_until(self._start + time)
-            late = self._clock.now() - (self._start + time)
+            late = self._wait_for(time)
             if late > self._period / 2:  # nearer the next deadline: sending both would be a burst
                 self._dropped += 1
                 continue
@@ -104,28 +108,36 @@ class _Loop:
             signals.resume()
             if on_tick is not None:
                 on_tick(time)
-        self._clock.sleep_until(self._start + seconds)
+        self._wait_for(seconds)
+
+    def _wait_for(self, time: float) -> float:
+        """Sleep until a time of the run, and return how late that was."""
+        self._clock.sleep_until(self._start + time)
+        late = self._clock.now() - (self._start + time)
+        if late > _LONGEST_STALL_S:  # the guard has been blind, and by now someone may be holding the robot
+            self._watch.check(time + late, self._record_samples())
+            raise Fault(
+                f"The control loop stood still for {late:.1f} s from {time:.2f} s. "
+                "Was the program suspended, or the computer asleep or overloaded?"
+            )
+        return late
+
+    def _record_samples(self) -> list[Sample]:
+        self._recorder.add(samples := self._read())
+        return samples
 
     def finish(self, failure: BaseException | None) -> None:
         """Stop the device, and record its last samples even if stopping fails."""
         try:
-            if isinstance(failure, Tripped) and failure.release:
-                self._release(failure)
+            if isinstance(failure, Tripped):
+                failure.let_go(self._device)
             self._device.stop()
         finally:
             try:
-                self._recorder.add(self._read())
+                self._record_samples()
             except Fault:  # a sensor has failed since the last tick, and the others may still have samples
-                self._recorder.add(self._read())
+                self._record_samples()
                 raise
-
-    def _release(self, tripped: Tripped) -> None:
-        try:
-            released = self._device.release()
-        except Fault:
-            released = False
-        advice = "The actuators are released." if released else "This rig cannot let go: CUT THE POWER NOW."
-        tripped.args = (f"{tripped} {advice}",)
 
     def outcome(self, failure: BaseException | None) -> Outcome:
         return Outcome.of(
@@ -156,7 +168,8 @@ class _Loop:
     def _read(self) -> list[Sample]:
         """Return the new samples, on the run's time base."""
         samples = []
-        for sensor, time, values in self._device.read():
+        waiting, self._early = self._early + self._device.read(), []
+        for sensor, time, values in waiting:
             sample = self._latest[sensor] = Sample(sensor, time - self._start, values)
             samples.append(sample)
         return samples

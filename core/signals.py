@@ -29,11 +29,15 @@ class StopSignals:
                     self._previous_handlers[number] = signal.signal(number, self._handle)
         return self
 
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         for number, handler in self._previous_handlers.items():
             signal.signal(number, handler)
-        if error_type is None:
-            self.resume()
+        if self._pending is not None and not isinstance(error, KeyboardInterrupt):
+            # The signal outranks a fault, which a caller might answer by starting the robot again.
+            interrupted = Interrupted(self._pending)
+            for line in () if error is None else (str(error), *getattr(error, "__notes__", ())):
+                interrupted.add_note(line)
+            raise interrupted from error
 
     def hold(self) -> None:
         """Keep any signal waiting."""

@@ -1,28 +1,38 @@
 """The guard's other half: it ends a run on what the sensors report, or fail to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from undula.descriptions.safety import UNDERVOLTAGE
-from undula.device import DeviceSpec, Sample, SensorLimit
+from undula.arrays import Bools, Floats
+from undula.descriptions.safety import OVERCURRENT, OVERHEATING, STALE, UNDERVOLTAGE
+from undula.device import Device, DeviceSpec, Sample, SensorLimit
 from undula.errors import Fault
 
-STALE = "Stale sensor"
+_SAMPLES_BEFORE_START = 3
 
 
 class Tripped(Fault):
     """A measurement that ends a run. With `release`, holding still would do harm too."""
 
-    def __init__(self, fault: str, time: float, detail: str, release: bool = False) -> None:
-        super().__init__(f"{fault} at {time:.2f} s: {detail}")
+    def __init__(self, fault: str, time: float | None, detail: str, release: bool = False) -> None:
+        super().__init__(f"{fault} {'before the start' if time is None else f'at {time:.2f} s'}: {detail}")
         self.fault = fault
         self.release = release
+        self.is_overload = time is not None and (release or fault in (OVERCURRENT, OVERHEATING))
+        """Whether the motion itself may be to blame."""
 
-    @property
-    def is_overload(self) -> bool:
-        """Whether the motion itself may be to blame: the fault is no sensor's, and not the supply's."""
-        return self.fault not in (STALE, UNDERVOLTAGE)
+    def let_go(self, device: Device) -> None:
+        """Release the device if this fault calls for it, and add to the message how that went."""
+        if self.release:
+            try:
+                released = device.release()
+            except Fault:
+                released = False
+            advice = (
+                "The actuators are released." if released else "This rig cannot let go: CUT THE POWER NOW."
+            )
+            self.args = (f"{self} {advice}",)
 
 
 class Watch:
@@ -30,9 +40,21 @@ class Watch:
 
     def __init__(self, spec: DeviceSpec) -> None:
         columns = {sensor.name: sensor.columns for sensor in spec.sensors}
-        self._bounds = [_Bound(limit, columns[limit.sensor]) for limit in spec.limits]
+        limits = sorted(
+            spec.limits, key=lambda limit: not limit.release
+        )  # of two at once, the graver is named
+        self._bounds = [_Bound(limit, columns[limit.sensor]) for limit in limits]
         self._stale_s = {sensor.name: sensor.stale_s for sensor in spec.sensors if sensor.stale_s is not None}
         self._heard_at = dict.fromkeys(self._stale_s, 0.0)
+
+    def check_before_start(self, samples: Sequence[Sample]) -> None:
+        """Raise `Tripped` if a sensor's last few samples are all past a limit."""
+        for bound in self._bounds:
+            last = [sample for sample in samples if sample.sensor == bound.limit.sensor][
+                -_SAMPLES_BEFORE_START:
+            ]
+            if last and all(breaches := [bound.passed_by(sample) for sample in last]):
+                raise bound.tripped(None, breaches[-1])
 
     def check(self, time: float, samples: Iterable[Sample]) -> None:
         """Take a tick's new samples, and raise `Tripped` if the run must end."""
@@ -43,11 +65,14 @@ class Watch:
             for bound in self._bounds:
                 if sample.sensor == bound.limit.sensor:
                     bound.take(sample)
-        # Those that release come first, so that a sagging supply cannot hide the overcurrent behind it.
-        for bound in sorted(self._bounds, key=lambda bound: not bound.limit.release):
+        for bound in self._bounds:
             if bound.breach is not None:
-                limit = bound.limit
-                raise Tripped(limit.fault, time, f"{bound.breach}. {limit.remedy}", limit.release)
+                for cause in self._bounds if bound.limit.fault == UNDERVOLTAGE else ():
+                    if (
+                        cause.limit.fault == OVERCURRENT and cause.passed
+                    ):  # a stall makes the supply sag first
+                        raise cause.tripped(time, f"{cause.passed}, and {bound.breach}")
+                raise bound.tripped(time, bound.breach)
         for sensor, stale_s in self._stale_s.items():
             if time - self._heard_at[sensor] > stale_s:
                 raise Tripped(
@@ -68,6 +93,7 @@ class _Bound:
     def __init__(self, limit: SensorLimit, columns: tuple[str, ...]) -> None:
         self.limit = limit
         self.breach: str | None = None
+        self._latest: Sample | None = None
         self._indices = [columns.index(column) for column in limit.columns]
         self._past_s = np.zeros(len(self._indices))
         self._was_past = np.zeros(len(self._indices), dtype=bool)
@@ -83,17 +109,29 @@ class _Bound:
         self._measured_at = np.where(measured, sample.time_s, self._measured_at)
         if limit.needs_value:  # one sighting settles it
             self._past_s[~past] = 0.0
-        tripped = past & (self._past_s >= limit.for_s - 1e-9)
-        if tripped.any():
-            worst = int(np.argmax(tripped))
-            self.breach = self._describe(limit.columns[worst], float(values[worst]))
+        self._latest = sample
+        if (tripped := past & (self._past_s >= limit.for_s - 1e-9)).any():
+            self.breach = self._describe(values, tripped) + (f" for {limit.for_s:g} s" if limit.for_s else "")
         elif sample.time_s < 0 and measured.all():  # what was over before the run began does not end it
             self.breach = None
 
-    def _describe(self, column: str, value: float) -> str:
-        limit = self.limit
-        lasting = f" for {limit.for_s:g} s" if limit.for_s else ""
+    @property
+    def passed(self) -> str:
+        """How the latest sample is past the limit, however briefly."""
+        return "" if self._latest is None else self.passed_by(self._latest)
+
+    def passed_by(self, sample: Sample) -> str:
+        values = sample.values[self._indices]
+        past = (values < self.limit.low) | (values > self.limit.high)
+        return self._describe(values, past) if past.any() else ""
+
+    def tripped(self, time: float | None, breach: str) -> Tripped:
+        return Tripped(self.limit.fault, time, f"{breach}. {self.limit.remedy}", self.limit.release)
+
+    def _describe(self, values: Floats, past: Bools) -> str:
+        limit, first = self.limit, int(np.argmax(past))
+        column, value = limit.columns[first], values[first]
         if np.isnan(value):
-            return f"{column} has had no value{lasting}"
+            return f"{column} has had no value"
         side = f"above {limit.high:g}" if value > limit.high else f"below {limit.low:g}"
-        return f"{column} is {value:.4g}, and has been {side}{lasting}"
+        return f"{column} is {value:.4g}, {side}"

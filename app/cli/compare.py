@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from undula.app.cli.options import UNCHANGED, USUAL_ROUTINE, On, RigOptions, RoutineOptions, Seconds, Settle
 from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table, progress, warn
 from undula.app.cli.scores import label, print_scores
-from undula.errors import InputError
+from undula.errors import Fault, InputError, Interrupted
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -37,7 +37,6 @@ def compare(
     """
     from undula.app.lab.tether import tether_warning
     from undula.app.snake import comparing, playing
-    from undula.metrics import median_score
     from undula.runs.outputs import default_folder
 
     if not gait:
@@ -48,25 +47,44 @@ def compare(
         if wringing := tether_warning(name, each, rig, seconds):
             warn(f"{wringing} Its trials will roll each way in turn.")
     out = out or (default_folder("compare") if rig.is_hardware else None)
-    with progress("Comparing", len(gait) * repeats) as update:
-        trials = comparing.compare(
-            loaded,
-            rig,
-            seconds=seconds,
-            settle_s=settle,
-            repeats=repeats,
-            seed=seed,
-            out=out,
-            routine=routine,
-            on_trial=update,
-        )
+    trials: list[list[Score]] = [[] for _ in gait]
+
+    def keep(index: int, score: "Score") -> None:
+        trials[index].append(score)
+        update(sum(map(len, trials)))
+
+    try:
+        with progress("Comparing", len(gait) * repeats) as update:
+            comparing.compare(
+                loaded,
+                rig,
+                seconds=seconds,
+                settle_s=settle,
+                repeats=repeats,
+                seed=seed,
+                out=out,
+                routine=routine,
+                on_trial=keep,
+            )
+    except (Fault, Interrupted) as error:
+        if any(trials) and rig.actuator.is_board:  # a robot's trials are too dear to lose
+            error.add_note(f"The figures are from the {sum(map(len, trials))} trials that had finished.")
+            _report(gait, trials, [], json)
+        raise
     if out is not None:
         note(f"The runs are in {out}.")
-    medians, bars = [median_score(scores) for scores in trials], [*map(comparing.error_bars, trials)]
     predicted = []
-    if rig.actuator.is_board and any(any(vars(median).values()) for median in medians):
+    if rig.actuator.is_board and any(any(vars(score).values()) for scores in trials for score in scores):
         simulated = comparing.compare(loaded, rig.simulated(), seconds=seconds, settle_s=settle)
         predicted = [scores[0] for scores in simulated]
+    _report(gait, trials, predicted, json)
+
+
+def _report(gait: "Sequence[str]", trials: "list[list[Score]]", predicted: "list[Score]", json: bool) -> None:
+    from undula.app.snake import comparing
+    from undula.metrics import median_score
+
+    medians, bars = [median_score(scores) for scores in trials], [*map(comparing.error_bars, trials)]
     ranking = comparing.rank_agreement(medians, predicted)
     if json:
         extras = [
@@ -82,7 +100,7 @@ def compare(
         print_json([{"gait": name} | median.as_dict() | extra for name, median, extra in rows])
         return
     print_scores(list(zip(gait, medians, strict=True)), bars=bars)
-    if repeats > 1:
+    if (repeats := max(map(len, trials))) > 1:
         print(f"\nMedians of {repeats} trials, ± a 95% interval.")
     if ranking is not None:
         _print_ranking(gait, medians, predicted, *ranking)

@@ -38,6 +38,14 @@ def friction(
         note(f"The fitted robot is in {out}.")
     if fit.at_limit:
         warn("Friction is at the end of the range that was tried. Fit again, with the result as --robot.")
+    for each, (speed, power) in zip(runs, fit.after.tolist(), strict=True):
+        if (
+            abs(speed - each.speed_m_s) > 0.25 * each.speed_m_s + 0.005
+            or abs(power / each.power_w - 1) > 0.25
+        ):
+            warn(
+                f"The fit misses {each.folder} by over 25%. Check the robot's sizes and mass, and its servo."
+            )
     rows = [
         (str(each.folder), each.speed_m_s, before[0], after[0], each.power_w, before[1], after[1])
         for each, before, after in zip(runs, fit.before.tolist(), fit.after.tolist(), strict=True)

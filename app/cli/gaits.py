@@ -19,7 +19,7 @@ from undula.errors import Fault, InputError
 
 if TYPE_CHECKING:
     from undula.app.snake.dry_run import DryRun
-    from undula.runs.record import Outcome, Run
+    from undula.runs.record import Run
 
 
 def gaits(*, json: JsonFlag = False) -> None:
@@ -81,17 +81,16 @@ def run(
             confirm=lambda warning: confirm_motion(warning, yes),
             on_tick=update,
         )
-    print_run(name, recorded, out, json)
+    print_run(name, recorded, rig.where, out, json)
 
 
-def print_run(name: str, recorded: "Run", out: Path, json: bool) -> None:
+def print_run(name: str, recorded: "Run", where: str, out: Path, json: bool) -> None:
     """Print the score of a run of the snake that has just ended."""
-    from undula.app.snake.playing import clipping_warning, score_run
+    from undula.app.snake.playing import run_warnings, score_run
 
-    _warn_of_limits(recorded.outcome)
-    if clipped := clipping_warning(recorded):
-        warn(clipped)
-    note(f"The run is in {out}.")
+    for warning in run_warnings(recorded):
+        warn(warning)
+    note(f"The run, on {where}, is in {out}.")
     try:
         result = score_run(recorded)
     except InputError as error:  # the input was sound, and the measurement failed
@@ -102,15 +101,6 @@ def print_run(name: str, recorded: "Run", out: Path, json: bool) -> None:
         print_json(result.as_dict() | {"run": str(out)})
     else:
         print_scores([(name, result)])
-
-
-def _warn_of_limits(outcome: "Outcome") -> None:
-    if clipped := sum(outcome.clipped):
-        warn(f"{clipped} commands were clipped to a joint's range. --dry-run says where.")
-    if slowed := sum(outcome.slowed):
-        warn(f"{slowed} commands were slowed to the servo's top speed. --dry-run says where.")
-    if outcome.dropped_ticks:
-        warn(f"{outcome.dropped_ticks} ticks were dropped, because this computer was busy.")
 
 
 def _print_dry_run(report: "DryRun", json: bool) -> None:

@@ -1,6 +1,7 @@
 """Commands for the lab's routine."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,18 +42,27 @@ def setup(
 
     Args:
         out: The new rig file.
-        links: How many links the snake has, where no file says. Each has two servos.
+        links: How many links the snake has. Each has two servos.
         joints: Set up only these. Link n has the joints 2n and 2n + 1.
     """
     from undula.app.lab.setting_up import set_up
     from undula.descriptions.files import validate
     from undula.descriptions.snake import Snake
 
-    rig = options.load_rig(on, None if links is None else validate(Snake, {"links": links}, "--links"))
+    rig = replace(options, emulate=False).load_rig(on)
+    if links is not None:
+        robot = rig.robot.model_dump(exclude_unset=True) | {"links": links}
+        rig = rig.overridden(robot=validate(Snake, robot, "--links"))
     existed = os.path.lexists(out)
     try:
         _, undone = set_up(
-            rig, out, ask, note, joints=joints, confirm=lambda warning: confirm_motion(warning, yes)
+            rig,
+            out,
+            ask,
+            note,
+            joints=joints,
+            rehearse=options.emulate,
+            confirm=lambda warning: confirm_motion(warning, yes),
         )
     except (UndulaError, Interrupted) as error:
         if out.exists() and not existed:
@@ -119,6 +129,7 @@ def replay(
         out: A new or empty folder for the new run. By default, a new one under runs/.
     """
     from undula.app.lab import replaying
+    from undula.app.lab.tether import tether_warning
     from undula.app.rigs.snake import RIG_NAMES
     from undula.runs.folder import read_run
     from undula.runs.outputs import default_folder
@@ -129,8 +140,11 @@ def replay(
         _refuse_snake_options(options)
         _replay_on_arm(recorded, on, out, yes, json)
         return
-    own = replaying.snake_setup(recorded).rig
+    before = replaying.snake_setup(recorded)
+    own = before.rig
     rig = options.load_rig(on or own.simulated(), own.robot if (on or "").lower() in RIG_NAMES else None)
+    if before.gait and (wringing := tether_warning("It", before.gait, rig, replaying.duration(sent))):
+        warn(wringing)
     with progress("Replaying", replaying.duration(sent)) as update:
         replayed = replaying.replay(
             recorded,
@@ -140,7 +154,7 @@ def replay(
             confirm=lambda warning: confirm_motion(warning, yes),
             on_tick=update,
         )
-    print_run(run.name, replayed, out, json)
+    print_run(run.name, replayed, rig.where, out, json)
 
 
 def _refuse_snake_options(options: RigOptions) -> None:

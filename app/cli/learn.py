@@ -123,6 +123,8 @@ def learn(
         raise InputError(
             f"The search in {out} has different settings: it ran on another rig. Leave out --on."
         )
+    if resume and on is None and rig.is_hardware:
+        note("The rig is as the search stored it. For new ports or safety limits, give its file as --on.")
     given = _given(rig=rig, terrain=options.load_terrain(), seconds=seconds, settle_s=settle)
     if not rig.actuator.is_board:
         _search(

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from undula.descriptions.snake import Snake
     from undula.descriptions.terrain import Terrain
 
-On = Annotated[str, Parameter(help="The rig: mujoco, fast, emulator, minissc, or a rig file.")]
+On = Annotated[
+    str, Parameter(help="The rig: mujoco, fast, emulator, minissc, maestro, dynamixel, or a file.")
+]
 Seconds = Annotated[float, Parameter(help="How long to run, settling included.")]
 Settle = Annotated[float, Parameter(help="The seconds at the start that the score leaves out.")]
 
@@ -26,7 +28,7 @@ class RigOptions:
     """Changes to the rig that `--on` names."""
 
     port: Annotated[str | None, Parameter(help="The serial port. `undula ports` lists them.")] = None
-    baud: Annotated[int | None, Parameter(help="2400 or 9600.")] = None
+    baud: Annotated[int | None, Parameter(help="The port's speed. By default, the board's usual one.")] = None
     rate: Annotated[float | None, Parameter(help="Commands a second. By default, all the wire carries.")] = (
         None
     )
@@ -41,13 +43,14 @@ class RigOptions:
         from undula.descriptions.snake import Snake
 
         rig = load_snake_rig(on) if isinstance(on, str) else on
-        return (rig.emulated() if self.emulate else rig).overridden(
+        rig = rig.overridden(
             port=self.port,
             baud=self.baud,
             rate_hz=self.rate,
             robot=robot if self.robot is None else Snake.load(self.robot),
             servo=None if self.servo is None else Servo.load(self.servo),
         )
+        return rig.emulated() if self.emulate else rig
 
     def load_terrain(self) -> "Terrain | None":
         from undula.descriptions.terrain import load_terrain

@@ -2,7 +2,9 @@
 
 import json
 import math
+import queue
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -99,21 +101,31 @@ def progress(label: str, total: float) -> Iterator[Callable[..., None]]:
     task = bar.add_task(label, total=total, status="")
     interactive = console.is_terminal
     tenths_shown, drawn_at = 0, -math.inf
+    due: queue.SimpleQueue[tuple[float, str] | None] = queue.SimpleQueue()
+
+    def draw() -> None:
+        while (state := due.get()) is not None:
+            if due.empty():
+                bar.start()
+                bar.update(task, completed=state[0], status=state[1], refresh=True)
 
     def update(completed: float, status: str = "") -> None:
         nonlocal tenths_shown, drawn_at
-        # Drawn here, just after a tick, since a drawing thread would hold up the next one.
         if interactive and time.monotonic() > drawn_at + _REDRAW_S:
             drawn_at = time.monotonic()
-            bar.start()
-            bar.update(task, completed=completed, status=status, refresh=True)
+            due.put((completed, status))
         elif not interactive and status and (tenths := int(10 * completed / total)) > tenths_shown:
             tenths_shown = tenths  # a log file gets a line for each tenth in place of the bar
             note(f"{label}: {10 * tenths}%, {status}")
 
+    # On a thread, since a terminal can block. It draws only just after a tick, so it holds up no other.
+    drawer = threading.Thread(target=draw, name="undula-progress", daemon=True)
+    drawer.start()
     try:
         yield update
     finally:
+        due.put(None)
+        drawer.join()
         if bar.live.is_started:
             bar.stop()
 

@@ -32,6 +32,7 @@ def check(device: Device, rate_hz: float | None = None, seconds: float = 2.0) ->
     """Connect each part on its own, so that one failure hides no other, and listen for some seconds."""
     if not 0.2 <= seconds <= 600:
         raise InputError(f"--seconds must be from 0.2 to 600, not {seconds}.")
+    emulated = isinstance(device, Bench)
     with ExitStack() as stack:
         if isinstance(device, Bench):
             stack.enter_context(device.world)
@@ -40,6 +41,10 @@ def check(device: Device, rate_hz: float | None = None, seconds: float = 2.0) ->
             raise InputError("A simulator has no ports or sensors to check. Give a board or a rig file.")
         findings, parts = _connect(device, stack)
         samples = _listen(device, parts, seconds, findings)
+    if emulated:
+        findings.insert(
+            0, Finding("rig", True, "It is emulated: none of its own ports or sensors was opened.")
+        )
     rate, fastest = 1 / control_period(device.spec, rate_hz), 1 / device.spec.min_period_s
     findings.append(Finding("rate", True, f"{rate:.4g} commands a second, of at most {fastest:.4g}"))
     failed = {finding.part for finding in findings if not finding.ok}
@@ -104,6 +109,11 @@ def _describe(channel: SensorChannel, samples: Sequence[Sample]) -> Finding:
     facts.append(f"longest gap {1000 * gap:.0f} ms")
     if late := [sample.values[0] for sample in samples if sample.sensor == f"{channel.name}_arrival"]:
         facts.append(f"arriving {1000 * np.median(late):.0f} ms late")
+        if (elapsed := np.ptp(times) + late[-1] - late[0]) > 10 * np.ptp(times):
+            detail = (
+                f"Its clock counted {np.ptp(times):.2g} s in {elapsed:.2g} s. Check its time column's unit."
+            )
+            return Finding(channel.name, False, detail)
     if (missed := np.isnan(values).mean()) > 0:
         facts.append(f"{missed:.0%} of values missed")
     if never := [

@@ -15,6 +15,7 @@ from undula.app.lab.tether import ROLLING_TURNS, foresee
 from undula.app.lab.trials import Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.learning import SearchSetup, learn
+from undula.app.snake.playing import clipping_warning
 from undula.app.snake.search_folder import (
     GAIT_FILE,
     LOG_FILE,
@@ -113,11 +114,16 @@ def refine(
     _check_measurable(setup)
     terrain = setup.terrain or (setup.start.terrain if setup.start else Terrain())
     with ExitStack() as stack:
-        trials = stack.enter_context(Trials(setup.rig, terrain, out / "trials", routine))
-        stack.enter_context(working_in(out, setup, resume))
-        start = (setup.start or _learn_in_simulation(setup, out / "simulated", routine)).changed(
-            terrain=terrain
-        )
+        trials, start = Trials(setup.rig, terrain, out / "trials", routine), setup.start
+        if start is None:  # the question before moving must not come a minute ahead of the motion
+            trials.probe()
+            stack.enter_context(working_in(out, setup, resume))
+            start = _learn_in_simulation(setup, out / "simulated", routine)
+            stack.enter_context(trials)
+        else:
+            stack.enter_context(trials)
+            stack.enter_context(working_in(out, setup, resume))
+        start = start.changed(terrain=terrain)
         encoding = NearbyEncoding(start, setup.rig.robot.links, setup.seconds - setup.settle_s)
         log = stack.enter_context(EvaluationLog(out / LOG_FILE, encoding.genes))
         judge = _Judge(setup, encoding, trials, log, on_progress)
@@ -155,10 +161,13 @@ class _Judge:
         self._failed = setup.objective.judge([TrialResult(failed=True)])
         self._done = self._lost_in_a_row = 0
         self._best_cost = np.inf
+        self._ruled_out: set[bytes] = set()
 
     def __call__(self, genome: Floats) -> Verdict:
         self._done += 1
         (verdict,) = self._log.replay(genome[None]) or [self._try(genome)]
+        if verdict == self._failed:
+            self._ruled_out.add(genome.tobytes())
         self._best_cost = min(self._best_cost, verdict.cost)
         if self._on_progress is not None:
             self._on_progress(self._done, self._best_cost)
@@ -167,8 +176,9 @@ class _Judge:
     def _try(self, genome: Floats) -> Verdict:
         verdict = self._failed
         try:
-            verdict = self._measure(self._encoding.decode(genome))
-            self._lost_in_a_row = 0
+            if genome.tobytes() not in self._ruled_out:
+                verdict = self._measure(self._encoding.decode(genome))
+                self._lost_in_a_row = 0
         except TrialLost as error:
             self._lost_in_a_row += 1
             if self._lost_in_a_row == _MOST_LOST_IN_A_ROW:
@@ -183,6 +193,8 @@ class _Judge:
     def _measure(self, gait: Gait) -> Verdict:
         setup = self._setup
         score, recorded = self._trials.measure(gait, f"{self._done:03d}", setup.seconds, setup.settle_s)
+        if setup.objective.goal == "electrical" and (clipped := clipping_warning(recorded)):
+            raise TrialLost(clipped)  # or the hungriest gaits would look frugal
         if setup.objective.max_roll_turns is not None and score.roll_turns is None:
             score = replace(score, roll_turns=foresee(gait, setup.rig, setup.seconds).roll_turns)
         peak = None

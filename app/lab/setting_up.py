@@ -17,7 +17,7 @@ from undula.descriptions.terrain import Terrain
 from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError
 from undula.runner import control_period
-from undula.runs.outputs import check_new_file, replace_file, write_new_file
+from undula.runs.outputs import replace_file, write_new_file
 from undula.wire import JointWiring, Wire
 
 _HOW_TO_LOOK = (
@@ -33,11 +33,13 @@ def set_up(
     say: Callable[[str], None],
     *,
     joints: Sequence[int] = (),
+    rehearse: bool = False,
     confirm: Confirm | None = None,
 ) -> tuple[SnakeRig, list[int]]:
     """Go through the outputs of these joints, or of all. Return the rig, and the joints that none moved.
 
-    The new file `out` is rewritten after each joint, so that a stop loses only the one in hand.
+    The new file `out` is rewritten after each joint, so that a stop loses only the one in hand. With
+    `rehearse`, the emulated bench takes the moves.
     """
     if not rig.actuator.is_board:
         raise InputError(
@@ -45,7 +47,9 @@ def set_up(
         )
     if not all(0 <= joint < rig.robot.joints for joint in joints):
         raise InputError(f"--joints must each be from 0 to {rig.robot.joints - 1}.")
-    check_new_file(out)
+    write_new_file(out, "")  # to find out now if it cannot be written
+    out.unlink()
+    moved = rig.emulated() if rehearse else rig
     slots = list(dict.fromkeys(joints)) or list(range(rig.robot.joints))
     wiring = list(rig.wire().joints)
     # Old limits would stand in the way of finding new ones. Only slow moves that the user asks for go far.
@@ -55,10 +59,10 @@ def set_up(
     done: list[int] = []
     with ExitStack() as stack:
         clock = MonotonicClock()
-        paths = _paths(rig, clock, stack)
+        paths = _paths(moved, clock, stack)
         whole = rig.actuator.position_driver(wire, clock, paths)
         rate_hz = 1 / control_period(whole.spec, rig.rate_hz)
-        if rig.is_hardware:
+        if moved.is_hardware:
             ask_to_move(whole, confirm, "Setting up engages one servo at a time, and then moves it slowly.")
         say(_HOW_TO_LOOK)
         for output in slots:

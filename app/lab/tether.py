@@ -10,11 +10,13 @@ from undula.runner import check_seconds
 
 ROLLING_TURNS = 0.5
 """In one trial. Less is only rocking."""
-_SETTLE_S, _LONGEST_S = 2.0, 10.0
+_SETTLE_S, _LONGEST_S, _LONGEST_PERIOD_S = 2.0, 10.0, 60.0
 
 
 def foresee(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float = _SETTLE_S) -> Score:
     """Return a gait's score on the rig's model, with `roll_turns` and `distance_m` for all of `seconds`."""
+    if gait.period_s > _LONGEST_PERIOD_S:
+        return Score()
     simulated = max(min(seconds, _LONGEST_S), settle_s + gait.period_s)
     score = score_run(play(gait, rig.simulated(), seconds=simulated, settle_s=settle_s))
     start, end = whole_cycles(settle_s, simulated, gait.period_s)
@@ -27,7 +29,7 @@ def foresee(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float = _SETTLE
 def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str | None:
     """Return a warning if the rig is tethered and the gait rolls."""
     check_seconds(seconds)
-    if not rig.is_tethered or gait.period_s > _LONGEST_S:
+    if not rig.is_tethered:
         return None
     turns = abs(foresee(gait, rig, seconds).roll_turns or 0)
     if turns <= ROLLING_TURNS:

@@ -3,8 +3,8 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,21 +14,22 @@ from undula.app.bench.bench import Bench
 from undula.app.lab.tether import Tether, foresee
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import RunSetup, clipping_warning, record, score_run
+from undula.app.snake.playing import HOLDING, RunSetup, record, run_warnings, score_run
 from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.player import GaitPlayer
-from undula.descriptions.safety import ARENA_EDGE, MARKER_LOST
+from undula.descriptions.safety import ARENA_EDGE, MARKER_LOST, OVERCURRENT, OVERHEATING, STALE
 from undula.descriptions.terrain import Terrain
 from undula.device import Controller, DeviceSpec, Sample, Simulator
 from undula.errors import Fault, InputError
 from undula.metrics import POSITION, Score
 from undula.runs.record import Run
-from undula.watch import STALE, Tripped
+from undula.watch import Tripped, Watch
 
 ATTEMPTS = 3
 _EASE_S = 1.0
 _POLL_S = 0.1
+_TIPPING_TURNS = 0.15
 _NEAR_MIDDLE = 0.7  # of the most clearance that the arena has, beyond which moving the robot gains little
 _PUT_BACK = "Lay the snake straight, in the middle of the arena and with its marker up."
 
@@ -64,6 +65,10 @@ class TrialLost(Fault):
     """The gait took the robot out of the arena or out of sight at every attempt."""
 
 
+class _NobodyThere(Fault):
+    pass
+
+
 class Trials:
     """A rig, connected for as long as the context lasts, on which each attempt is logged in `folder`."""
 
@@ -76,6 +81,7 @@ class Trials:
         self._connection = ExitStack()
         self._played = self._since_put_back = 0
         self._place = (math.nan, math.nan)
+        self._powered = self._rolled = False
 
     def __enter__(self) -> Self:
         with ExitStack() as connection:
@@ -84,31 +90,34 @@ class Trials:
             self._connection = connection.pop_all()
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None:
+            error.__notes__ = [line for line in getattr(error, "__notes__", ()) if line != HOLDING]
+            if self._powered and self._rig.is_hardware:
+                error.add_note(HOLDING)
         self._connection.close()
+
+    def probe(self) -> None:
+        """Connect and disconnect, to find a wrong port before a long wait."""
+        with self._device:
+            pass
 
     def measure(self, gait: Gait, name: str, seconds: float, settle_s: float) -> Measured:
         """Play a gait until it has a score. After an overload or a low supply it does not try again."""
-        foreseen = Score()
-        if self._rig.is_tethered or self._rig.safety.arena is not None:
-            foreseen = foresee(gait, self._rig, seconds)
+        foreseen = foresee(gait, self._rig, seconds)
+        rolls = abs(foreseen.roll_turns or 0.0) > _TIPPING_TURNS
+        setup = RunSetup(rig=self._rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
         for attempt in range(1, ATTEMPTS + 1):
-            self._get_ready(seconds, foreseen.distance_m or 0.0)
-            mirrored = self._rig.is_tethered and self._tether.wants_mirror(foreseen.roll_turns or 0.0)
-            setup = RunSetup(
-                rig=self._rig,
-                gait=gait,
-                terrain=gait.terrain,
-                seconds=seconds,
-                settle_s=settle_s,
-                mirrored=mirrored,
-            )
             try:
-                return self._attempt(gait, setup, seconds, name)
+                self._get_ready(seconds, foreseen.distance_m or 0.0, rolls)
+                self._rolled |= rolls
+                mirrored = self._rig.is_tethered and self._tether.wants_mirror(foreseen.roll_turns or 0.0)
+                return self._attempt(gait, setup.changed(mirrored=mirrored), seconds, name)
             except Fault as error:
                 fault = error.fault if isinstance(error, Tripped) else None
                 strayed = isinstance(error, TrialLost) or fault in (ARENA_EDGE, MARKER_LOST)
-                if not strayed and (fault not in (None, STALE) or attempt == ATTEMPTS):
+                mendable = fault in (None, STALE) and not isinstance(error, _NobodyThere)
+                if not strayed and (not mendable or attempt == ATTEMPTS):
                     raise
                 self._routine.note(f"Attempt {attempt} of {ATTEMPTS} was lost. {error}")
                 if strayed:
@@ -120,12 +129,15 @@ class Trials:
     def _attempt(self, gait: Gait, setup: RunSetup, seconds: float, name: str) -> Measured:
         self._played += 1
         self._since_put_back += 1
+        self._powered = True
         controller = _there_and_back(gait, self._device.spec, seconds, setup.mirrored)
-        recorded = record(self._device, controller, seconds + _EASE_S, setup, self._unused_folder(name))
-        if self._rig.safety.release:
-            self._device.release()
-        if clipped := clipping_warning(recorded):
-            self._routine.note(clipped)
+        try:
+            recorded = record(self._device, controller, seconds + _EASE_S, setup, self._unused_folder(name))
+        finally:
+            with suppress(Fault):  # a port that has gone will show at the next trial
+                self._powered = not (self._rig.safety.release and self._device.release())
+        for warning in run_warnings(recorded):
+            self._routine.note(f"{name}: {warning}")
         try:
             return Measured(score_run(recorded), recorded)
         except InputError as error:
@@ -137,28 +149,46 @@ class Trials:
         names = (name if count == 1 else f"{name}-attempt-{count}" for count in itertools.count(1))
         return next(path for name in names if not (path := self._folder / name).exists())
 
-    def _get_ready(self, seconds: float, distance_m: float) -> None:
+    def _get_ready(self, seconds: float, distance_m: float, rolls: bool) -> None:
         rest = self._routine.rest_s
         if rest is None:
             rest = seconds if self._rig.is_hardware else 0.0
-        self._wait(rest if self._played else 0.0)
+        self._rest(rest if self._played else 0.0)
         arena, every = self._rig.safety.arena, self._routine.reposition_every
         cramped = arena is not None and arena.clearance(*self._place) < min(
             distance_m, _NEAR_MIDDLE * arena.clearance(sum(arena.x_m) / 2, sum(arena.y_m) / 2)
         )
-        if self._since_put_back and (cramped or self._since_put_back >= (every or math.inf)):
+        on_its_side = self._rolled and not rolls
+        if on_its_side and self._rig.is_hardware and self._routine.pause is None:
+            self._routine.note(
+                "An earlier gait rolled the snake, and nobody is there to right it for this one."
+            )
+            on_its_side = False
+        if self._since_put_back and (cramped or on_its_side or self._since_put_back >= (every or math.inf)):
             self._put_back()
-            self._wait(0.0)
+            self._rest(0.0)
 
-    def _wait(self, seconds: float) -> None:
-        """Follow the marker meanwhile, and keep these samples out of the next trial's log."""
-        clock = self._device.clock
-        end = clock.now() + seconds + _POLL_S
-        while clock.now() < end:
+    def _rest(self, seconds: float) -> None:
+        """Follow the marker, watch servos that still hold, and keep these samples out of the next log."""
+        clock, spec = self._device.clock, self._device.spec
+        overloads = tuple(limit for limit in spec.limits if limit.fault in (OVERCURRENT, OVERHEATING))
+        watch = Watch(
+            replace(spec, sensors=tuple(replace(s, stale_s=None) for s in spec.sensors), limits=overloads)
+        )
+        self._device.read()
+        start = clock.now()
+        while clock.now() < start + seconds + _POLL_S:
             clock.sleep_until(clock.now() + _POLL_S)
-            for sensor, _, values in self._device.read():
+            samples = self._device.read()
+            for sensor, _, values in samples:
                 if sensor == POSITION.name and np.isfinite(values).all():
                     self._place = (values[0], values[1])
+            try:
+                watch.check(clock.now() - start, samples)
+            except Tripped as tripped:
+                tripped.let_go(self._device)
+                tripped.is_overload = False  # the next gait has not begun, and is not to blame
+                raise
 
     def _put_back(self) -> None:
         if isinstance(self._device, Bench):
@@ -166,19 +196,28 @@ class Trials:
         elif isinstance(self._device, Simulator):
             self._device.reset()
         elif self._routine.pause is None:
-            raise Fault(f"The robot needs repositioning, and there is no terminal to pause on. {_PUT_BACK}")
+            raise _NobodyThere(
+                f"The robot needs repositioning, and there is no terminal to pause on. {_PUT_BACK}"
+            )
         else:
-            self._routine.pause(_PUT_BACK)
-        self._since_put_back = 0
+            self._routine.pause(self._safely(_PUT_BACK))
+        self._since_put_back, self._rolled = 0, False
 
     def _reconnect(self) -> None:
         self._connection.close()
         if self._rig.is_hardware and self._routine.pause is not None:
-            self._routine.pause("Check the cables and the sensors.")
+            self._routine.pause(self._safely("Check the cables and the sensors."))
         try:
             self._connection.enter_context(self._device)
         except InputError as error:  # by now things have moved
             raise Fault(str(error)) from error
+
+    def _safely(self, task: str) -> str:
+        return (
+            f"The servos still hold, unguarded: switch them off. {task} Switch them on."
+            if self._powered
+            else task
+        )
 
 
 def _there_and_back(gait: Gait, spec: DeviceSpec, seconds: float, mirrored: bool) -> Controller:

@@ -61,6 +61,10 @@ class SnakeRig(Stored):
 
     @model_validator(mode="after")
     def _check_equipment(self) -> Self:
+        if "kind" not in self.actuator.model_fields_set and (self.sensors or self.actuator.port):
+            raise ValueError(
+                'a rig with a port or sensors must name its board, as in [actuator] kind = "minissc".'
+            )
         for index, sensor in enumerate(self.sensors):
             try:
                 sensor.sensor(MonotonicClock(), POSITION)
@@ -83,6 +87,13 @@ class SnakeRig(Stored):
     def is_tethered(self) -> bool:
         return self.is_hardware if self.tethered is None else self.tethered
 
+    @property
+    def where(self) -> str:
+        """What a run on this rig really moves, for messages."""
+        if self.actuator.is_board:
+            return "the robot" if self.is_hardware else "the emulated bench"
+        return "MuJoCo" if self.actuator.kind == "mujoco" else "the batch engine"
+
     def wire(self) -> Wire:
         return self.actuator.wire(self.robot)
 
@@ -92,7 +103,8 @@ class SnakeRig(Stored):
 
     def emulated(self) -> Self:
         """Return the rig on an emulated bench."""
-        return self.changed(actuator=self.actuator.on_its_board(), emulator=self.emulator or SnakeEmulation())
+        bench = self.emulator or SnakeEmulation()
+        return self.changed(actuator=self.actuator.on_its_board(), emulator=bench, tethered=self.is_tethered)
 
     def drivers(
         self,
@@ -136,7 +148,9 @@ class SnakeRig(Stored):
     ) -> Self:
         """Return this rig with whichever of the arguments are given in place of its own."""
         if port is not None and not self.is_hardware:
-            raise InputError("This rig is simulated, and takes no --port. Add --on minissc.")
+            raise InputError(
+                "This rig is simulated, and takes no --port. Give --on a board, such as minissc."
+            )
         if port is not None and self.actuator.port not in self.wire().ports:
             raise InputError("Every joint of this rig names its own port. Change those, and drop --port.")
         snake = robot or self.robot

@@ -33,9 +33,9 @@ def compare(
     seed: int = 0,
     out: Path | None = None,
     routine: Routine | None = None,
-    on_trial: Callable[[int], None] | None = None,
+    on_trial: Callable[[int, Score], None] | None = None,
 ) -> list[list[Score]]:
-    """Return each gait's scores, one for each repeat. `on_trial` gets the number of trials done.
+    """Return each gait's scores, one for each repeat. `on_trial` gets a gait's index and its new score.
 
     A simulation repeats itself exactly, so with several repeats each draws its own errors of trim and
     friction, the same for every gait. A robot, real or emulated, plays each round in a new order, so that a
@@ -71,7 +71,7 @@ def compare(
                     )
                     scores[index].append(score_run(recorded))
                 if on_trial is not None:
-                    on_trial(sum(map(len, scores)))
+                    on_trial(index, scores[index][-1])
     return scores
 
 

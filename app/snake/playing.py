@@ -23,6 +23,8 @@ from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
 from undula.watch import Tripped
 
+HOLDING = "The servos hold their last pose. Switch off their power to let them go."
+
 
 class RunSetup(Description):
     """The configuration in a snake run's manifest. A run that another program drove has no gait."""
@@ -95,11 +97,25 @@ def record(
         run(device, controller, seconds, recorder, rate_hz=setup.rig.rate_hz, on_tick=on_tick)
     except (Fault, Interrupted) as error:
         if setup.rig.is_hardware and not (isinstance(error, Tripped) and error.release):
-            error.add_note("The servos hold their last pose. Switch off their power to let them go.")
+            error.add_note(HOLDING)
         if out is not None:
             error.add_note(f"The log up to this point is in {out}.")
         raise
     return recorder.result()
+
+
+def run_warnings(recorded: Run) -> list[str]:
+    """Return what may have spoilt a run."""
+    outcome, warnings = recorded.outcome, []
+    if clipped := sum(outcome.clipped):
+        warnings.append(f"{clipped} commands were clipped to a joint's range. `run --dry-run` says where.")
+    if slowed := sum(outcome.slowed):
+        warnings.append(
+            f"{slowed} commands were slowed to the servo's top speed. `run --dry-run` says where."
+        )
+    if outcome.dropped_ticks:
+        warnings.append(f"{outcome.dropped_ticks} ticks were dropped, because this computer was busy.")
+    return [*warnings, *filter(None, [clipping_warning(recorded)])]
 
 
 def clipping_warning(recorded: Run) -> str | None:
@@ -134,4 +150,7 @@ def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float |
         end = min(stream.times.max(initial=0.0) for stream in measured)
     window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
     mass, climbing = setup.rig.robot.mass_kg, setup.terrain.climbing
-    return score_streams(streams, window, mass, climbing=climbing, period_s=period_s)
+    score = score_streams(streams, window, mass, climbing=climbing, period_s=period_s)
+    if (score.power_electrical_w or 0) < 0:
+        raise InputError("The power is negative, so the meter is reversed. Swap its leads.")
+    return score

@@ -15,7 +15,7 @@ from undula.runs.outputs import claim_folder, replace_file
 
 SETUP_FILE, LOG_FILE, GAIT_FILE, RESULT_FILE = "search.json", "evaluations.csv", "gait.toml", "result.json"
 _GO_ON = "To go on from here: undula learn --resume --out"
-_MAY_CHANGE = ("undula_version", "port", "udp_port")  # an adapter gets a new name when it is plugged in again
+_MAY_CHANGE = ("undula_version", "port", "udp_port", "safety")  # none decides which gaits are tried
 
 
 def stored_setup(folder: Path) -> Any:
@@ -49,8 +49,7 @@ def working_in(folder: Path, setup: Stored, resume: bool) -> Iterator[None]:
         claim_folder(folder, LOG_FILE)
     try:
         with FileLock(folder / ".lock", timeout=0):  # the system lets go of it if this process is killed
-            if not resume:
-                replace_file(folder / SETUP_FILE, setup.model_dump_json(indent=2) + "\n")
+            replace_file(folder / SETUP_FILE, setup.model_dump_json(indent=2) + "\n")
             yield
     except Timeout:
         raise InputError(f"Another search is running in {folder}. Let it finish, or stop it first.") from None

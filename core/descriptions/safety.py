@@ -11,7 +11,9 @@ from undula.descriptions.files import Description
 from undula.device import DeviceSpec, SensorChannel, SensorLimit
 
 ARENA_EDGE, MARKER_LOST, UNDERVOLTAGE = "The arena's edge", "Marker lost", "Undervoltage"
+OVERCURRENT, OVERHEATING, STALE = "Overcurrent", "Overheating", "Stale sensor"
 _SAG_S = 0.25
+_LEAST_POWER_W = -0.1  # less than a meter's offset can explain
 _HOBBY_SERVO_CURRENT_A = 0.55
 _GLITCH_S = 0.05  # one wild reading ends no run
 
@@ -54,9 +56,9 @@ class Safety(Description):
 
     def applied_to(self, spec: DeviceSpec) -> DeviceSpec:
         """Return a device's spec with these limits added to its own."""
-        self_limited = {limit.sensor for limit in spec.limits if limit.fault == "Overcurrent"}
+        self_limited = {limit.sensor for limit in spec.limits if limit.fault == OVERCURRENT}
         limits = [
-            replace(limit, for_s=self.overcurrent_s) if limit.fault == "Overcurrent" else limit
+            replace(limit, for_s=self.overcurrent_s) if limit.fault == OVERCURRENT else limit
             for limit in spec.limits
         ]
         for sensor in spec.sensors:
@@ -71,7 +73,7 @@ class Safety(Description):
     def _limits(self, sensor: SensorChannel, max_servo_current_a: float) -> Iterator[SensorLimit]:
         def limit(columns: Sequence[str], fault: str, remedy: str, **bounds: float) -> Iterator[SensorLimit]:
             if columns:
-                release = fault in ("Overcurrent", "Overheating")
+                release = fault in (OVERCURRENT, OVERHEATING)
                 low, high = bounds.get("low", -math.inf), bounds.get("high", math.inf)
                 yield SensorLimit(
                     sensor.name, tuple(columns), fault, remedy, low, high, bounds["for_s"], release
@@ -86,10 +88,10 @@ class Safety(Description):
             (ending("_current_a"), "max_servo_current_a", max_servo_current_a),
         ):
             remedy = f"Look for a jammed joint, or raise safety.{key}."
-            yield from limit(columns, "Overcurrent", remedy, low=-most, high=most, for_s=self.overcurrent_s)
+            yield from limit(columns, OVERCURRENT, remedy, low=-most, high=most, for_s=self.overcurrent_s)
         yield from limit(
             ending("temperature_c"),
-            "Overheating",
+            OVERHEATING,
             "Let the servos cool, and rest them between runs.",
             high=self.max_temperature_c,
             for_s=_GLITCH_S,
@@ -101,6 +103,18 @@ class Safety(Description):
             low=self.min_voltage_v,
             for_s=_SAG_S,
         )
+        yield from limit(
+            ending("electrical_w"),
+            "Reversed meter",
+            "Swap its leads, or give its current a negative scale, as in current:-1mA.",
+            low=_LEAST_POWER_W,
+            for_s=1.0,
+        )
+        if vital := {"current_a", "voltage_v", "temperature_c"}.intersection(sensor.columns):
+            remedy = "The guard is blind without it. Check the sensor's wiring."
+            yield SensorLimit(
+                sensor.name, tuple(sorted(vital)), STALE, remedy, for_s=self.stale_s, needs_value=True
+            )
         if self.arena is not None and sensor.name == "position":
             for axis, (low, high) in (("x_m", self.arena.x_m), ("y_m", self.arena.y_m)):
                 remedy = "Put the robot back in the middle."

@@ -2,8 +2,11 @@
 
 import math
 
+from undula.errors import Fault
+
 _MAX_DRIFT = 0.005  # of a sensor's clock from ours: an Arduino's ceramic resonator is good to 0.5%
 _JUMP_S = 0.05
+_LONGEST_LAG_S = 1.5
 _LEAST_STEP_S = 2e-6  # what a run's log can still tell apart
 
 
@@ -15,9 +18,16 @@ class Timebase:
         self._offset = math.inf
         self._last_source = self._last = -math.inf
         self._doubting = True
+        self._behind_since = math.inf
 
     def place(self, source: float | None, arrival: float) -> float:
         time = arrival if source is None else self._from_source(source, arrival)
+        self._behind_since = min(self._behind_since, arrival) if arrival - time > _LONGEST_LAG_S else math.inf
+        if arrival - self._behind_since > _LONGEST_LAG_S / 2:  # longer than a backlog takes to read
+            raise Fault(
+                f"A sensor's clock has fallen {arrival - time:.1f} s behind, so no fault can be timed. "
+                "Check the unit of its time column."
+            )
         self._last = max(time - self._delay_s, self._last + _LEAST_STEP_S)
         return self._last
 

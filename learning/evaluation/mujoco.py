@@ -4,10 +4,12 @@ import functools
 import multiprocessing
 import os
 import signal
+import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import Self
 
 from undula.controllers.gaits.player import GaitPlayer
@@ -44,7 +46,9 @@ class MujocoEvaluator:
 
     def __call__(self, trials: Sequence[Trial]) -> list[TrialResult]:
         try:
-            return list((map if self._pool is None else self._pool.map)(self._play, trials))
+            with _deaf_to_ctrl_c():
+                results = (map if self._pool is None else self._pool.map)(self._play, trials)
+            return list(results)
         except BrokenProcessPool as error:
             raise Fault(
                 "A simulating process died, perhaps for lack of memory. Try fewer --workers."
@@ -68,6 +72,19 @@ def _play(conditions: Conditions, trial: Trial) -> TrialResult:
     streams = recorder.result().streams
     score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
     return TrialResult(score, peak_power(streams[POWER.name], window))
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Keep Ctrl-C waiting while processes start, so that it does not catch them half imported."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _follow_parent() -> None:

@@ -32,7 +32,7 @@ class RefinementSettings(Description):
     @field_validator("optimiser", mode="before")
     @classmethod
     def _check_name(cls, given: Any) -> str:
-        name = "surrogate" if str(given).lower() == "surrogate" else optimiser_name(given)
+        name = optimiser_name(given, also=["surrogate"])
         if name == "map-elites":
             raise ValueError("a repertoire takes thousands of trials. Make it in simulation.")
         return name

@@ -49,9 +49,9 @@ _POPULATIONS = {"cma-es": 32, "hill-climbing": 32, "annealing": 32, "map-elites"
 _FEWEST_GENERATIONS = 20
 
 
-def optimiser_name(given: object) -> str:
+def optimiser_name(given: object, also: Collection[str] = ()) -> str:
     """Return an optimiser's name as undula spells it, or raise ValueError."""
-    return _known_name(given, get_args(SearchSettings.model_fields["optimiser"].annotation))
+    return _known_name(given, [*also, *get_args(SearchSettings.model_fields["optimiser"].annotation)])
 
 
 def _known_name(given: object, valid: Collection[str]) -> str:

@@ -75,6 +75,27 @@ def test_setup_keeps_the_finished_joints_when_it_is_cut_short(undula, answer, wr
     assert Path("rig.toml").read_text() == before
 
 
+def test_a_rehearsed_setup_keeps_the_rigs_port_and_robot(undula, answer, write):
+    write("start.toml", 'robot = { links = 3, mass_kg = 0.9 }\nactuator.kind = "minissc"')
+    answer("", "", "up 30", "", "")
+    arguments = ("--on", "start.toml", "--port", "absent", "--emulate", "--links", 1, "--joints", 0)
+    assert undula("setup", *arguments).code == 0
+    rig = SnakeRig.load("rig.toml")
+    assert (rig.is_hardware, rig.actuator.port, rig.robot.links, rig.robot.mass_kg) == (
+        True,
+        "absent",
+        1,
+        0.9,
+    )
+
+
+def test_a_rig_with_a_port_must_name_its_board(undula, write):
+    assert (
+        "must name its board"
+        in undula("run", "sidewinding", "--on", write("rig.toml", 'actuator.port = "a"')).err
+    )
+
+
 def test_setup_moves_nothing_unasked(undula, tap, answer):
     answer("", "")
     assert undula("setup", "--port", tap.path).code == 2
@@ -96,7 +117,7 @@ def test_check_passes_a_sound_rig(undula, write, board):
     write("rig.toml", f'robot.links = 2\nactuator.kind = "{board}"\n[emulator]\ntracker.delay_s = 0.2')
     findings = undula("check", "--on", "rig.toml", "--seconds", 0.5, "--json").json()
     details = {finding["part"]: finding["detail"] for finding in findings}
-    assert set(details) == {"board", "rate", "position", "power", "safety"}
+    assert set(details) == {"rig", "board", "rate", "position", "power", "safety"}
     assert int(details["position"].partition("arriving ")[2].split()[0]) >= 200
     assert "overcurrent" in details["safety"]
 

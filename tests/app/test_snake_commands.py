@@ -91,7 +91,7 @@ def test_a_dry_run_reports_limits_and_touches_nothing(undula, write):
         ("run sidewinding --settle -1", "--settle"),
         ("run sidewinding --rate 20", "carries at most 16 frames a second"),
         ("run sidewinding --baud 4800", "2400 or 9600"),
-        ("run sidewinding --port COM3", "Add --on minissc"),
+        ("run sidewinding --port COM3", "Give --on a board"),
         ("run sidewinding --on minissc --yes", "Give --port"),
         ("run sidewinding --on minissc --port ttyUBS0 --yes", "ttyUBS0"),
         (

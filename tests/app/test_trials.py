@@ -8,7 +8,7 @@ import pytest
 
 from fakes import needs_pseudo_terminal
 from undula.app.lab import refining
-from undula.app.lab.trials import Routine, TrialLost, Trials
+from undula.app.lab.trials import Measured, Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.comparing import error_bars, rank_agreement
 from undula.controllers.gaits.library import load_gait
@@ -16,6 +16,7 @@ from undula.descriptions.terrain import Terrain
 from undula.errors import Fault, Interrupted
 from undula.metrics import Score
 from undula.runs.folder import read_run
+from undula.runs.record import Outcome, Run
 from undula.watch import Tripped
 
 SIDEWINDING = load_gait("sidewinding")
@@ -46,6 +47,13 @@ def test_a_tethered_robot_rolls_each_way_in_turn_and_ends_each_trial_straight():
     assert [trial.score.roll_turns for trial in played] == pytest.approx([first, -first, first], rel=0.1)
     assert [trial.run.configuration["mirrored"] for trial in played] == [False, True, False]
     assert not any(trial.run.streams["sent"].values[-1].any() for trial in played)
+
+
+def test_a_snake_that_has_rolled_is_righted_for_a_gait_that_does_not():
+    with Trials(SnakeRig(), Terrain(), None, Routine()) as trials:
+        trials.measure(load_gait("lateral_rolling"), "rolling", 3, 1)
+        after = trials.measure(SIDEWINDING, "upright", 2, 0).run.streams["attitude"]
+    assert abs(after["roll_rad"][0]) < 0.05
 
 
 def test_hardware_is_tethered_unless_it_says_otherwise(undula, write):
@@ -86,7 +94,10 @@ def test_real_hardware_waits_for_a_person_or_else_stops(tap):
             trials.measure(SIDEWINDING, "first", 0.05, 0)
             if pause is not None:
                 trials.measure(SIDEWINDING, "second", 0.05, 0)
-                assert ["Stand clear" in events[0], "Lay the snake straight" in events[1]] == [True, True]
+                assert ["Stand clear" in events[0], "switch them off. Lay the snake" in events[1]] == [
+                    True,
+                    True,
+                ]
             else:
                 with pytest.raises(Fault, match="no terminal"):
                     trials.measure(SIDEWINDING, "second", 0.05, 0)
@@ -104,7 +115,7 @@ def test_compare_on_a_robot_shuffles_repeats_a_lost_trial_and_checks_the_simulat
     small, large = finished.json()
     assert "Attempt 1 of 3 was lost. Lost the port" in finished.err
     assert large["speed_m_s"] > 2 * small["speed_m_s"]
-    assert large["speed_m_s"] == pytest.approx(large["predicted"]["speed_m_s"], rel=0.3)
+    assert large["power_electrical_w"] == pytest.approx(large["predicted"]["power_electrical_w"], rel=0.3)
     assert large["error_95"]["speed_m_s"] > 0
     assert large["rank_correlation"] == pytest.approx(1)
     order = sorted(Path("runs").iterdir(), key=lambda run: (run / "manifest.json").stat().st_mtime_ns)
@@ -160,6 +171,22 @@ def test_a_stopped_refinement_resumes_and_never_repeats_an_overload(monkeypatch,
     refining.refine(refinement(5), Path("search"), resume=True)
     assert len(played) == 5 + repeated
     assert (played[3] == played[2]) is repeated
+
+
+def test_a_start_that_overloaded_the_robot_is_not_played_again_to_confirm_the_winner(monkeypatch):
+    def measure(trials, gait, *arguments):
+        if gait == SIDEWINDING:
+            raise Tripped("Overcurrent", 1, "too much")
+        return Measured(
+            Score(speed_m_s=1, specific_resistance_electrical=gait.period_s), Run({}, Outcome(), {})
+        )
+
+    monkeypatch.setattr(Trials, "measure", measure)
+    with pytest.raises(Tripped):
+        refining.refine(refinement(18), Path("search"))
+    stricter = refinement(18).changed(rig=refinement(18).rig.changed(safety={"max_current_a": 2}))
+    assert refining.refine(stricter, Path("search"), resume=True).start_score["speed_m_s"] is None
+    assert refining.read_setup(Path("search")).rig.safety.max_current_a == 2
 
 
 @needs_pseudo_terminal

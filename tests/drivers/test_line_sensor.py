@@ -20,7 +20,7 @@ from undula.drivers.sensed import SensedDevice
 from undula.drivers.sensors.line_columns import LineColumns
 from undula.drivers.sensors.lines import LineParser
 from undula.drivers.sensors.timebase import Timebase
-from undula.errors import InputError
+from undula.errors import Fault, InputError
 from undula.metrics import POSITION
 
 NAN = math.nan
@@ -105,7 +105,11 @@ def test_one_hidden_marker_of_an_arm_hides_no_other():
 )
 def test_a_sensor_that_cannot_work_is_refused_with_the_rig(sensor, message):
     with pytest.raises(InputError, match=message):
-        validate(SnakeRig, {"sensors": [{"kind": "lines", "port": "somewhere"} | sensor]}, "rig.toml")
+        validate(
+            SnakeRig,
+            {"actuator": {"kind": "minissc"}, "sensors": [{"kind": "lines", "port": "somewhere"} | sensor]},
+            "rig.toml",
+        )
 
 
 @pytest.mark.parametrize("drift", [-0.004, 0, 0.004])
@@ -120,6 +124,12 @@ def test_source_times_come_out_right_despite_jitter_drift_garbling_and_a_restart
     assert np.all(np.diff(placed) > 0)
     assert np.percentile(np.abs(placed - measured), 98) < 0.008
     assert np.abs(placed - measured).max() < 0.1
+
+
+def test_seconds_that_are_read_as_milliseconds_end_the_run():
+    timebase, arrivals = Timebase(0), np.arange(0, 3, 0.01)
+    with pytest.raises(Fault, match="unit of its time"):
+        list(map(timebase.place, arrivals / 1000, arrivals))
 
 
 def collect(sensor, count):
