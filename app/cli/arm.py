@@ -21,7 +21,7 @@ from undula.errors import InputError
 if TYPE_CHECKING:
     from undula.descriptions.arm import Arm
 
-app = App(name="arm", help="Pose, simulate and explore the cable-driven soft arm.")
+app = App(name="arm", help="Simulate the cable-driven soft arm, and teach it to reach.")
 
 Tensions = Annotated[
     list[float] | None, Parameter(consume_multiple=True, help="One tension in N for each cable, as in 2 0 0.")

@@ -7,7 +7,19 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import arm, calibrate, camera, compare, friction, gaits, hardware, lab, learn, score
+from undula.app.cli import (
+    arm,
+    calibrate,
+    camera,
+    compare,
+    friction,
+    gaits,
+    hardware,
+    lab,
+    learn,
+    reach,
+    score,
+)
 from undula.app.cli.output import complain
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
@@ -39,6 +51,8 @@ for position, command in enumerate(_COMMANDS):
 calibrate.app.command(friction.friction, sort_key=3)
 app.command(calibrate.app)
 app.command(camera.app)
+arm.app.command(reach.train)
+arm.app.command(reach.reach)
 app.command(arm.app)
 
 

@@ -1,0 +1,1 @@
+"""Trajectory optimisation for the soft arm, and the feedback controller built on it."""

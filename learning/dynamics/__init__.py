@@ -1,0 +1,1 @@
+"""The arm's forward dynamics, learned from tensions and marker positions."""

@@ -1,0 +1,167 @@
+"""Levenberg-Marquardt on free runs of the network, with the sensitivities carried forward through each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg.blas import get_blas_funcs
+
+from undula.arrays import Floats
+from undula.learning.dynamics.architecture import Architecture
+from undula.learning.dynamics.network import Network
+from undula.learning.dynamics.recording import Series
+
+_ROWS_AT_ONCE = 300  # few enough for their sensitivities to stay in the processor's cache
+_FIRST_DAMPING = 1e-2
+_DAMPING_FACTOR = 4.0
+_TRIES = 12
+
+
+class Block(NamedTuple):
+    """A stretch of recorded states, and the same with less noise, for runs to start from."""
+
+    series: Series
+    clean: Floats
+
+    @property
+    def starts(self) -> list[int]:
+        """The steps at which a run can start: it needs two states in a row, and one more to predict."""
+        seen = self.series.complete
+        return [int(step) for step in np.flatnonzero(seen[:-2] & seen[1:-1])]
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Free runs of one length. Errors are averaged in groups of steps, to save work but use every frame."""
+
+    starts: Floats
+    tensions: Floats
+    targets: Floats
+    """(window, group, step, state), with 0 in the gaps."""
+    shares: Floats
+    """(window, group, step): each step's part in its group's error. A step in a gap has none."""
+
+    @classmethod
+    def cut(cls, blocks: Sequence[Block], groups: int, group_steps: int) -> Self:
+        """Tile the blocks. A window runs on through gaps."""
+        length = groups * group_steps
+        starts, tensions, targets = [], [], []
+        for block in blocks:
+            states = np.pad(block.series.positions, ((0, length), (0, 0)), constant_values=np.nan)
+            pulls = np.pad(block.series.tensions, ((0, length), (0, 0)))
+            earliest = 0
+            for first in block.starts:
+                if first >= earliest:
+                    earliest = first + length
+                    starts.append(block.clean[first : first + 2])
+                    tensions.append(pulls[first : first + length + 1])
+                    targets.append(states[first + 2 : first + length + 2])
+        wanted = np.reshape(targets, (len(targets), groups, group_steps, -1))
+        seen = np.isfinite(wanted).all(axis=3)
+        shares = seen / np.sqrt(group_steps * seen.sum(axis=2, keepdims=True).clip(1))
+        return cls(np.array(starts), np.array(tensions), np.nan_to_num(wanted), shares)
+
+    def __getitem__(self, some: slice) -> "Windows":
+        return Windows(self.starts[some], self.tensions[some], self.targets[some], self.shares[some])
+
+    def first_steps(self) -> tuple[Floats, Floats]:
+        """Return the input x and the next state, for each window whose first step was seen."""
+        count, seen = len(self.starts), self.shares[:, 0, 0] > 0
+        parts = self.starts.reshape(count, -1), self.tensions[:, :2].reshape(count, -1), np.ones(count)
+        return np.column_stack(parts)[seen], self.targets[seen, 0, 0]
+
+    def errors(self, states: Floats) -> Floats:
+        """Return (window, group, state), in m, for the states of a rollout."""
+        misses = states[:, 2:].reshape(self.targets.shape) - self.targets
+        errors: Floats = np.einsum("wgs,wgsi->wgi", self.shares, misses)
+        return errors
+
+    def squared_error(self, network: Network) -> float:
+        return float(np.sum(self.errors(network.roll_out(self.starts, self.tensions).states) ** 2))
+
+
+def normal_equations(
+    architecture: Architecture, weights: Floats, windows: Windows, precision: type[np.floating]
+) -> tuple[Floats, Floats]:
+    """Return the upper triangle of JᵀJ, and Jᵀe, where J is the derivative of the errors e by the weights."""
+    network, count = architecture.network(weights), len(weights)
+    size, group_steps = network.size, windows.shares.shape[2]
+    normal, gradient = np.zeros((count, count), precision, order="F"), np.zeros(count)
+    (add_square,) = get_blas_funcs(("syrk",), (normal,))
+    batches = -(-len(windows.starts) * size // _ROWS_AT_ONCE)
+    for batch in (windows[first::batches] for first in range(batches)):
+        states, inputs, activations = network.roll_out(batch.starts, batch.tensions)
+        errors, shares = batch.errors(states).astype(precision), batch.shares.astype(precision)
+        # The last two states' sensitivities. They take turns in the two halves, so that neither is moved.
+        recent = np.zeros((len(states), 2, size, count), precision)
+        rows = np.zeros((len(states), size, count), precision)
+        for step in range(inputs.shape[1]):
+            group, place = divmod(step, group_steps)
+            by_state = network.jacobians(activations[:, step])[..., : 2 * size].astype(precision)
+            newest = np.roll(by_state, size * (step % 2), axis=2) @ recent.reshape(len(states), -1, count)
+            architecture.add_derivatives(network, inputs[:, step], activations[:, step], newest)
+            recent[:, step % 2] = newest
+            newest *= shares[:, group, place, None, None]
+            rows += newest
+            if place == group_steps - 1:
+                jacobian = rows.reshape(-1, count)
+                normal = add_square(1.0, jacobian.T, 1.0, normal, overwrite_c=True)
+                gradient += errors[:, group].ravel() @ jacobian
+                rows[:] = 0
+    return normal.astype(np.float64), gradient
+
+
+class Descent:
+    """Minimises squared error + decay · |weights - prior|², one step at a time."""
+
+    def __init__(self, architecture: Architecture, weights: Floats, precision: type[np.floating]) -> None:
+        self.weights = weights
+        self._architecture = architecture
+        self._precision = precision
+        self._damping = _FIRST_DAMPING
+
+    def step(self, windows: Windows, least_decay: float, *, bayesian: bool = False) -> bool:
+        """Take a step, or return False if none goes downhill.
+
+        The decay is `least_decay` times the squared error. With `bayesian` it is raised to the value that
+        the evidence favours (MacKay), by the Gauss-Newton approximation of Foresee and Hagan.
+        """
+        architecture, offset = self._architecture, self.weights - self._architecture.prior
+        with np.errstate(over="ignore", invalid="ignore"):  # an unstable run's sensitivities overflow
+            normal, gradient = normal_equations(architecture, self.weights, windows, self._precision)
+        if not (np.isfinite(normal).all() and np.isfinite(gradient).all()):
+            return False
+        error = windows.squared_error(architecture.network(self.weights))
+        decay, identity = least_decay * error, np.eye(len(offset))
+        if bayesian:
+            decay = max(decay, self._likeliest_decay(normal, windows, error, float(offset @ offset)))
+        cost, unit = error + decay * offset @ offset, np.trace(normal) / len(offset)
+        for _ in range(_TRIES):
+            try:
+                factor = cho_factor(normal + (decay + self._damping * unit) * identity, check_finite=False)
+            except LinAlgError:  # rounding has outweighed the damping
+                self._damping *= _DAMPING_FACTOR
+                continue
+            moved = offset - cho_solve(factor, gradient + decay * offset, check_finite=False)
+            weights = architecture.prior + moved
+            if windows.squared_error(architecture.network(weights)) + decay * moved @ moved < cost:
+                self.weights = weights
+                self._damping /= _DAMPING_FACTOR
+                return True
+            self._damping *= _DAMPING_FACTOR
+        self._damping = _FIRST_DAMPING
+        return False
+
+    def _likeliest_decay(
+        self, normal: Floats, windows: Windows, error: float, squared_weights: float
+    ) -> float:
+        """Return α/β, where α = γ / |w|², β = (N - γ) / |e|², and the data determine γ of the weights."""
+        curvatures = np.linalg.eigvalsh(normal, "U").clip(0)
+        measurements = int(windows.shares.any(axis=2).sum()) * windows.targets.shape[3]
+        determined = min(len(curvatures), measurements / 2)
+        for _ in range(10):
+            decay = determined * error / (max(measurements - determined, 1) * squared_weights) + 1e-300
+            determined = float(np.sum(curvatures / (curvatures + decay)))
+        return decay

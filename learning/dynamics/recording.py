@@ -1,0 +1,117 @@
+"""What an arm was told and what it did, and the same on the even grid of a model's steps."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from undula.arrays import Bools, Floats
+from undula.controllers.arm.schedule import TensionSchedule
+from undula.controllers.reaching.dynamics import shares
+from undula.errors import InputError, suggestion
+
+SHORTEST_STEP_S = 0.008
+LONGEST_STEP_S = 0.1
+_BRIDGED_STEPS = 2.5  # so one lost frame is interpolated, and a longer gap stays a gap
+_STEPS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Tensions, and marker positions at rising times that need not be even."""
+
+    schedule: TensionSchedule
+    markers: tuple[str, ...]
+    """From the base to the tip."""
+    times: Floats
+    positions: Floats
+    """(frame, marker, 3), in m. A marker that was not seen is NaN."""
+
+    def of_markers(self, names: Sequence[str]) -> "Recording":
+        """Return the recording with only these markers."""
+        for name in names:
+            if name not in self.markers:
+                raise InputError(f"No marker is named '{name}'. {suggestion(name, self.markers)}")
+        chosen = [self.markers.index(name) for name in names]
+        return replace(self, markers=tuple(names), positions=self.positions[:, chosen])
+
+    def frame_period(self) -> float:
+        """Return the time between frames, unswayed by jitter and lost frames."""
+        gaps = np.diff(self.times)
+        if not gaps.size:
+            raise InputError("A recording has fewer than two frames. Record for a minute or so.")
+        usual = np.quantile(gaps, 0.5, method="lower")
+        frames = np.rint(gaps / usual)
+        near = frames <= 3
+        return float(gaps[near].sum() / frames[near].sum())
+
+    def positions_at(self, times: Floats, longest_gap_s: float) -> Floats:
+        """Interpolate each marker. It is NaN outside the recording, and inside any longer gap."""
+        positions = np.full((len(times), len(self.markers), 3), np.nan)
+        for marker, track in enumerate(self.positions.swapaxes(0, 1)):
+            seen = np.isfinite(track).all(axis=1)
+            if seen.sum() >= 2:
+                known = _bracketed(self.times[seen], times, longest_gap_s)
+                positions[known, marker] = CubicSpline(self.times[seen], track[seen])(times[known])
+        return positions
+
+    def on_grid(self, step_s: float) -> "Series":
+        """Resample from the first frame on, in phase with the frames so that little is interpolated."""
+        first = self.times[self.times >= 0][:1].sum()
+        lag = np.angle(np.exp(2j * np.pi * (self.times - first) / step_s).sum()) / (2 * np.pi) * step_s
+        steps = max(0, math.floor((self.times[-1] - first) / step_s + 1e-6))
+        edges = first + lag + step_s * np.arange(steps + 2)
+        positions = self.positions_at(edges[:-1], _BRIDGED_STEPS * max(step_s, self.frame_period()))
+        return Series(positions.reshape(steps + 1, -1), _mean_tensions(self.schedule, edges))
+
+
+@dataclass(frozen=True)
+class Series:
+    """Positions on an even grid, with the mean tensions of the step that starts at each."""
+
+    positions: Floats
+    """(step, 3 × marker), or the network's states. NaN where unknown."""
+    tensions: Floats
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, steps: slice) -> "Series":
+        return Series(self.positions[steps], self.tensions[steps])
+
+    @property
+    def complete(self) -> Bools:
+        """Which steps show every marker."""
+        return np.asarray(np.isfinite(self.positions).all(axis=1))
+
+
+def model_step(recordings: Sequence[Recording]) -> float:
+    """Return the slowest sensor's period, or a multiple where frames come faster than an arm needs."""
+    period = max(recording.frame_period() for recording in recordings)
+    if period > LONGEST_STEP_S * 1.01:
+        raise InputError(
+            f"The markers were sampled at {1 / period:.3g} Hz, too slowly to show the arm's dynamics. "
+            f"Record at {1 / LONGEST_STEP_S:g} Hz or more, and check the time's unit."
+        )
+    return float(f"{period * math.ceil(SHORTEST_STEP_S / period):.6g}")
+
+
+def _bracketed(known: Floats, times: Floats, longest_gap_s: float) -> Bools:
+    """Tell which times fall on a known one, or between two that are close."""
+    after = known.searchsorted(times).clip(1, len(known) - 1)
+    early, late = times - known[after - 1], known[after] - times
+    on_frame = np.minimum(np.abs(early), np.abs(late)) < longest_gap_s / 20
+    inside: Bools = on_frame | ((early >= 0) & (late >= 0) & (early + late <= longest_gap_s))
+    return inside
+
+
+def _mean_tensions(schedule: TensionSchedule, edges: Floats) -> Floats:
+    means = []
+    for first in range(0, len(edges) - 1, _STEPS_AT_ONCE):
+        some = edges[first : first + _STEPS_AT_ONCE + 1]
+        low, high = schedule.times.searchsorted(some[[0, -1]], side="right")
+        rows = slice(max(low - 1, 0), max(high, 1))
+        means.append(shares(schedule.times[rows], some) @ schedule.tensions[rows])
+    return np.concatenate(means)
