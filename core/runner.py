@@ -1,10 +1,13 @@
 """The one control loop: read, decide, limit, write and record, on any device."""
 
+import gc
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
+from undula.clock import Clock, VirtualClock
 from undula.device import Controller, Device, DeviceSpec, Sample
 from undula.errors import Fault, InputError
 from undula.guard import Guard
@@ -53,7 +56,7 @@ def run(
     check_seconds(seconds)
     loop = _Loop(device, controller, recorder, control_period(device.spec, rate_hz))
     failure: BaseException | None = None
-    with StopSignals() as signals:
+    with StopSignals() as signals, _short_collections(device.clock):
         signals.hold()
         recorder.open(stream_columns(device.spec))
         try:
@@ -70,6 +73,22 @@ def run(
         if failure is not None:
             raise failure
     return outcome
+
+
+@contextmanager
+def _short_collections(clock: Clock) -> Iterator[None]:
+    """Keep the garbage collector off the objects that exist now, for a run in real time.
+
+    A full pass stops every thread, and with a compiler loaded lasts long enough to trip a board's watchdog.
+    """
+    if isinstance(clock, VirtualClock) or gc.get_freeze_count():
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 class _Loop:

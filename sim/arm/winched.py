@@ -49,6 +49,7 @@ class WinchedArm:
         self._order = itertools.count()
         self._jammed, self._snapped = np.zeros((2, len(arm.cables)), dtype=bool)
         self.reset()
+        self._model.markers(self._motion.state.strains)  # compiles now, and not once the clock is running
 
     def reset(self) -> None:
         self._motion = Motion(self._model)

@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import numpy as np
@@ -137,3 +138,17 @@ def test_the_guard_keeps_range_and_slew_whatever_is_asked(requests):
     limited = np.array([[0.1, 0.1], *(guard.limit(np.array(request)) for request in requests)])
     assert np.all((limited >= 0.1) & (limited <= 3.0))
     assert np.abs(np.diff(limited, axis=0)).max() <= 0.5 + 1e-12
+
+
+def test_a_run_in_real_time_keeps_the_garbage_collector_off_older_objects():
+    older, collectable = [], []
+
+    def look(time, samples):
+        collectable.append(any(found is older for found in gc.get_objects()))
+        return [1, 1]
+
+    with Winch(MonotonicClock()) as device:
+        while not collectable:  # a busy computer may drop every tick
+            run(device, look, 0.05, MemoryRecorder())
+    look(0.0, {})
+    assert collectable[-2:] == [False, True]
