@@ -76,7 +76,7 @@ class ArmActuator(BoardActuator):
             return SpringLaw(arm, self.fitted_winch, self.wire(arm)).channels[0].high
         if arm.pretension_n == 0:
             raise InputError(
-                "winch: with no current a cable falls off its drum. Set robot.pretension_n, such as 0.1."
+                "winch: with no current a cable falls off its drum. Set robot.pretension_n, such as 0.3."
             )
         return arm.max_tension_n
 

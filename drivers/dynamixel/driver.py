@@ -22,6 +22,7 @@ SERVOS = "servos"
 """The name of the stream of currents, loads, voltages, temperatures and hardware errors."""
 
 _QUANTITIES = ("current_a", "load_pct", "voltage_v", "temperature_c", "error_bits")
+_FEED_S = 0.1
 _SILENT_S = 1.0
 _OVERLOAD_S = 1.0
 _FACTORY_BAUD = 57_600
@@ -154,11 +155,12 @@ class DynamixelDriver(BoardDriver):
             self._set(registers.BUS_WATCHDOG, joint, steps)
 
     def _pause(self, seconds: float) -> None:
-        """Wait, while keeping the watchdogs fed and the samples coming."""
+        """Wait, while keeping the watchdogs fed. Rows are few, since the first tick has to check them all."""
+        interval = min(_FEED_S, self._settings.watchdog_s / 4 or _FEED_S)
         end = self.clock.now() + seconds
         while self.clock.now() < end:
             self._readback.ask()
-            self.clock.sleep_until(min(end, self.clock.now() + self.wire.frame_time_s))
+            self.clock.sleep_until(min(end, self.clock.now() + max(interval, self.wire.frame_time_s)))
 
     def _send_frame(self, register: Register, values: Ints) -> None:
         """Send each servo a goal, and ask for its state."""

@@ -67,7 +67,7 @@ class CurrentWinches(DynamixelDriver):
         )
 
         def limit(columns: tuple[str, ...], fault: str, key: str, **bounds: float) -> SensorLimit:
-            remedy = f"Look for a cable that has snapped or left its drum, or raise actuator.winch.{key}."
+            remedy = f"Look for a snapped or slack cable. Raise the pretension, or actuator.winch.{key}."
             low, high = bounds.get("low", -math.inf), bounds.get("high", math.inf)
             return SensorLimit(WINCHES, columns, fault, remedy, low, high, bounds.get("for_s", 0.0), True)
 
