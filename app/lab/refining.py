@@ -84,7 +84,8 @@ class RefinementResult(Stored):
     cost: float
     within_limits: bool
     score: dict[str, float | None]
-    start_cost: float
+    start_cost: float | None
+    """None if the start could not be scored on the robot, as when it topples."""
     start_score: dict[str, float | None]
     confirmed: bool
     """Whether the figures come from trials made afresh at the end, which the search's luck cannot flatter."""
@@ -132,12 +133,13 @@ def refine(
             raise Fault("No gait could be scored. See the trials' logs, and try `undula check`.")
 
         replace_file(out / GAIT_FILE, encoding.decode(genome).as_toml())
+        start_costs = [verdict.cost for verdict in began if verdict.score.speed_m_s is not None]
         result = RefinementResult(
             evaluations=setup.settings.evaluations,
             cost=statistics.median(verdict.cost for verdict in won),
             within_limits=all(verdict.within_limits for verdict in won),
             score=median_score([verdict.score for verdict in won]).as_dict(),
-            start_cost=statistics.median(verdict.cost for verdict in began),
+            start_cost=statistics.median(start_costs) if start_costs else None,
             start_score=median_score([verdict.score for verdict in began]).as_dict(),
             confirmed=confirmed,
         )

@@ -54,7 +54,7 @@ def learning(scratch: Path, seeds: list[int]) -> None:
         gaits = [start, load_gait(scratch / str(seed) / "gait.toml")]
         before, after = (getattr(score, FIGURES[-1]) for (score,) in compare(gaits, SnakeRig(robot=worn)))
         print(
-            f"seed {seed}: {result.start_cost:.2f} to {result.cost:.2f}; truly {before:.2f} to {after:.2f}",
+            f"seed {seed}: {result.start_cost or np.nan:.2f} to {result.cost:.2f}; truly {before:.2f} to {after:.2f}",
             flush=True,
         )
 
