@@ -112,6 +112,7 @@ class TaskOptions:
         horizon: When to be there, in s. By default 2, or the end of --path.
         max_tension: In N. By default five sixths of the highest in training, so 2.5.
         effort_weight: The squared error, in m², that 1 N² on a cable for 50 ms is worth. By default 1e-7.
+        cautious: Start late and pull smoothly. By default, if the free-run error is over 1.5 mm.
         waypoint: A point to pass at a time, as SECONDS X Y Z. Repeat it for more.
         path: A table of time_s, x_m, y_m and z_m for the tip to follow.
         obstacle: A ball to keep the arm out of, as X Y Z RADIUS. Repeat it for more.
@@ -122,6 +123,7 @@ class TaskOptions:
     horizon: float | None = None
     max_tension: float | None = None
     effort_weight: float | None = None
+    cautious: Annotated[bool | None, Parameter(negative="--no-cautious")] = None
     waypoint: list[_Four] | None = None
     path: Path | None = None
     obstacle: list[_Four] | None = None
@@ -139,6 +141,7 @@ class TaskOptions:
             "horizon_s": path[-1].time_s if path and self.horizon is None else self.horizon,
             "max_tension_n": self.max_tension,
             "effort_weight_m2_n2": self.effort_weight,
+            "cautious": self.cautious,
             "waypoints": [{"time_s": when, "position_m": where} for when, *where in self.waypoint or ()],
             "path": path,
             "obstacles": [{"centre_m": where, "radius_m": radius} for *where, radius in self.obstacle or ()],

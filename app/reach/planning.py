@@ -1,6 +1,7 @@
 """Plan a task for a rig, with a learned model or the simulator, and say what may go wrong with it."""
 
 from pathlib import Path
+from tomllib import TOMLDecodeError
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,10 @@ from undula.logs.reading import read_log
 MAX_PATH_POINTS = 20_000
 
 _TRAINED_SHARE = 5 / 6  # the paper explores up to 3 N and plans up to 2.5 N
-_REACHED_M = 2e-3
+_COARSE_M = 1.5e-3
 _FAMILIAR_SPACINGS = 1.5
 _SIMULATOR_ITERATIONS = 8
+_LIMITS = {"max_tension_n", "pretension_n", "max_tension_rate_n_s", "ease_off_s"}
 
 
 def load_model(path: Path) -> LearnedModel:
@@ -28,22 +30,28 @@ def load_model(path: Path) -> LearnedModel:
     remedy = "Give the file that `undula arm train --out` wrote."
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a model. {remedy}")
-    tables = read_toml(path)
+    try:
+        tables = read_toml(path)
+    except InputError as error:
+        if not isinstance(error.__cause__, TOMLDecodeError):
+            raise
+        raise InputError(f"{path} is not a model, or is damaged: {error.__cause__}. {remedy}") from error
     if "weights" not in tables and tables.get("format", 1) == LearnedModel.NEWEST_FORMAT:
         raise InputError(f"{path} is not a whole model: it has no weights. {remedy}")
     return validate(LearnedModel, tables, path)
 
 
 def task_for(model: LearnedModel | None, rig: ArmRig, **fields: Any) -> Task:
-    """Return a task whose tension limits and holds, unless they are given, suit the model and the rig."""
+    """Return a task whose limits, holds and caution, unless they are given, suit the model and the rig."""
     arm, usual = rig.reachable_arm, Task(target_m=(0, 0, 0))
     highest = (
         usual.max_tension_n if model is None else float(f"{_TRAINED_SHARE * max(model.max_tension_n):.2g}")
     )
     limits = {"min_tension_n": arm.pretension_n, "max_tension_n": min(highest, arm.max_tension_n)}
+    coarse = model is not None and model.free_run_error_m > _COARSE_M
     given = {name: value for name, value in fields.items() if value is not None}
     hold = max(1, round(usual.hold_s * rig.rate_hz)) / rig.rate_hz
-    return validate(Task, limits | {"hold_s": hold} | given, "The task")
+    return validate(Task, limits | {"hold_s": hold, "cautious": coarse} | given, "The task")
 
 
 def plan_reach(model: LearnedModel | None, task: Task, rig: ArmRig) -> Plan:
@@ -63,12 +71,18 @@ def plan_reach(model: LearnedModel | None, task: Task, rig: ArmRig) -> Plan:
     dynamics = model.at_rest(np.full(cables, arm.pretension_n))
     brief = Task(target_m=task.target_m, horizon_s=0.05)
     plan(dynamics, brief, cables, iterations=1, restarts=0)  # loads the compiled code, which is no solve
-    return plan(dynamics, task, cables)
+    planned = plan(dynamics, task, cables)
+    if model.runs_away(planned.markers[:, -1]):
+        raise InputError(
+            "The model predicts that the tip flies far out of its workspace, so the plan cannot be trusted. "
+            "Lower --max-tension, or train again on more data."
+        )
+    return planned
 
 
 def is_reached(planned: Plan) -> bool:
     """Tell whether a plan ends at its target, and not just at the nearest approach."""
-    return planned.error_m <= _REACHED_M
+    return planned.error_m <= planned.task.tolerance_m
 
 
 def check_clear(planned: Plan) -> None:
@@ -90,7 +104,7 @@ def doubts(model: LearnedModel | None, planned: Plan, rig: ArmRig) -> list[str]:
             f"nearest approach is {1000 * planned.error_m:.1f} mm away, at ({nearest}) m."
         )
     misses = goals.misses(planned.times, planned.markers[:, -1])[:-1]
-    if misses.max(initial=0) > _REACHED_M:
+    if misses.max(initial=0) > task.tolerance_m:
         found.append(
             f"The plan misses the waypoints or the path by up to {1000 * misses.max():.1f} mm, "
             f"at {goals.times[misses.argmax()]:g} s."
@@ -113,7 +127,7 @@ def doubts(model: LearnedModel | None, planned: Plan, rig: ArmRig) -> list[str]:
         )
     if model.arm is None:
         found.append("The model records no arm. Check that the rig has the one that it was trained on.")
-    elif model.arm != rig.robot:
+    elif model.arm.model_dump(exclude=_LIMITS) != rig.robot.model_dump(exclude=_LIMITS):
         found.append("The rig's arm is not the one that the model was trained on.")
     return found
 

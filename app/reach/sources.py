@@ -87,7 +87,7 @@ def _read_table(path: Path, notes: list[str]) -> list[Recording]:
     tracks = {"_".join(name.casefold().split()): track for name, track in log.markers.items()}
     if "markers" in log.problems or not tracks or any(track.shape[1] != 3 for track in tracks.values()):
         raise InputError(
-            f"{path} needs an x, a y and a z column for each marker, each with a unit, but it has: "
+            f"{path} needs filled x, y and z columns for each marker, each with a unit, but it has: "
             f"{', '.join(log.headings[:16])}. Head them as in tip_x_m,tip_y_m,tip_z_m, or with mm."
         )
     frame_times, rows = np.unique(log.times, return_index=True)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,10 @@ from undula.controllers.reaching.task import Task
 _ITERATIONS = 30
 _RESTARTS = 3
 _OBSTACLE_RESTARTS = 8
-_GOOD_ENOUGH_M = 1e-3
+_HOLDS_A_SPELL = 6
+# For caution. A model's error grows from when the arm starts to move, and is worst when tensions chatter.
+_LATE_SPANS_S = (0.9, 1.3)
+_CHANGE_WEIGHT = 1e-5  # m²/N²
 _SAMPLE_S = 0.01
 
 
@@ -50,21 +53,31 @@ def plan(
     While something is missed, the search starts again from random tensions, up to `restarts` times.
     """
     if restarts is None:
-        restarts = _OBSTACLE_RESTARTS if task.obstacles else 0 if task.path else _RESTARTS
+        restarts = _OBSTACLE_RESTARTS if task.obstacles else 0 if task.path or task.cautious else _RESTARTS
     began = time.perf_counter()
     starts = hold_starts(task, 0, math.ceil(task.horizon_s / task.hold_s - 1e-9))
     objective = Objective(task, Goals.of(task), 0.0, task.horizon_s)
     slack = np.full((len(starts), cables), task.min_tension_n)
-    random, found = np.random.default_rng(0), []
-    guess = slack
-    # Swinging from the other side, or passing an obstacle on its other side, is another local minimum.
-    for _ in range(1 + restarts):
-        found.append(improve(dynamics, task, objective, starts, guess, slack, iterations))
-        if np.abs(found[-1].residuals).max() < _GOOD_ENOUGH_M:
+
+    def attempts() -> Iterator[tuple[Floats, int]]:
+        """Yield guesses, each with the number of holds that it waits."""
+        for seconds in _LATE_SPANS_S if task.cautious else ():
+            if (waits := len(starts) - round(seconds / task.hold_s)) > 0:
+                yield slack, min(waits, len(starts) - 1)
+        yield slack, 0
+        # Swinging from the other side, or passing an obstacle on its other side, is another local minimum.
+        random, spells = np.random.default_rng(0), np.arange(len(starts)) // _HOLDS_A_SPELL
+        for _ in range(restarts):
+            levels = random.uniform(task.min_tension_n, task.max_tension_n, slack.shape)
+            yield np.where(random.random(slack.shape) < 0.5, slack, levels)[spells], 0
+
+    found = []
+    for guess, waits in attempts():
+        solution = improve(dynamics, task, objective, starts, guess, slack[waits:], iterations)
+        found.append((solution.cost, np.vstack([slack[:waits], solution.variables])))
+        if np.abs(solution.residuals).max() < task.tolerance_m / 2:
             break
-        levels = random.uniform(task.min_tension_n, task.max_tension_n, slack.shape)
-        guess = np.where(random.random(slack.shape) < 0.5, slack, levels)[np.arange(len(starts)) // 6]
-    tensions = min(found, key=lambda solution: solution.cost).variables
+    _, tensions = min(found, key=lambda attempt: attempt[0])
     times = np.linspace(0, task.horizon_s, round(task.horizon_s / _SAMPLE_S) + 1)
     markers = dynamics.predict(starts, tensions, times).markers
     return Plan(task, TensionSchedule(starts, tensions), times, markers, time.perf_counter() - began)
@@ -84,19 +97,28 @@ def improve(
     reference: Floats,
     iterations: int,
     effort: Floats | None = None,
+    smooth: bool = True,
 ) -> Solution:
     """Optimise the last rows of a guess, as many as `reference` has. The rows before them are already sent.
 
     Effort is counted from the reference. `effort` is its weight in each row, in place of the task's.
+    With `smooth`, a cautious task also pays for each change of tension between those rows.
     """
-    sent = len(guess) - len(reference)
+    sent, cables = len(guess) - len(reference), reference.shape[1]
+    rows = reference.size - cables if smooth and task.cautious else 0
+    jolts = math.sqrt(_CHANGE_WEIGHT) * (np.eye(rows, reference.size, cables) - np.eye(rows, reference.size))
 
     def residuals(variables: Floats) -> tuple[Floats, Callable[[], Floats]]:
         tensions = np.vstack([guess[:sent], variables.reshape(reference.shape)])
         values, gradients = objective.residuals(dynamics.predict(starts, tensions, objective.times))
-        return values, lambda: gradients()[:, sent:].reshape(len(values), len(variables))
+        return (
+            np.append(values, jolts @ variables),
+            lambda: np.vstack([gradients()[:, sent:].reshape(len(values), len(variables)), jolts]),
+        )
 
     weights = np.ones_like(reference) * (task.effort_weight_m2_n2 if effort is None else effort[:, None])
     bounds = task.min_tension_n, task.max_tension_n
     found = minimise(residuals, guess[sent:].ravel(), bounds, weights.ravel(), reference.ravel(), iterations)
-    return found._replace(variables=found.variables.reshape(reference.shape))
+    return Solution(
+        found.variables.reshape(reference.shape), found.residuals[: len(found.residuals) - rows], found.cost
+    )

@@ -17,6 +17,7 @@ Residuals: TypeAlias = Callable[[Floats], tuple[Floats, Callable[[], Floats]]]
 _NEWTON_STEPS = 60
 _TRIES = 8
 _TOLERANCE = 1e-3
+_STEEPEST = 1e6  # against the weights. Steeper comes of a model that explodes, and rounding rules the step
 
 
 class Solution(NamedTuple):
@@ -42,7 +43,10 @@ def minimise(
     values, differentiate = residuals(x)
     cost, damping = float(values @ values + weights @ (x - reference) ** 2), 0.0
     for _ in range(iterations):
-        jacobian = differentiate()
+        with np.errstate(over="ignore", invalid="ignore"):
+            jacobian = differentiate()
+        if not np.abs(jacobian).max(initial=0) < _STEEPEST * np.sqrt(weights.min()):
+            break
         least_damping = 1e-4 * float(np.sum(jacobian**2)) / len(x)
         for _ in range(_TRIES):
             damped = weights + damping

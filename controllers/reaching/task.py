@@ -40,12 +40,19 @@ class Task(Description):
     """The squared error that one squared newton, on one cable for one hold, is worth."""
     hold_s: float = Field(default=0.05, ge=0.01, le=1)
     """How long each row of tensions lasts."""
+    cautious: bool = False
+    """Whether to spend effort on relying less on the model: start as late as will do, and pull smoothly."""
     waypoints: tuple[Waypoint, ...] = Field(default=(), max_length=MAX_WAYPOINTS)
     path: tuple[Waypoint, ...] = ()
     """The corners of a line that the tip follows from the first's time to the last's."""
     obstacles: tuple[Obstacle, ...] = Field(default=(), max_length=MAX_OBSTACLES)
     clearance_m: float = Field(default=0.015, ge=0, le=10)
     """The room to leave between an obstacle and the line through the markers."""
+
+    @property
+    def tolerance_m(self) -> float:
+        """The predicted miss that counts as a hit. Caution gives up some precision that a model may lack."""
+        return 6e-3 if self.cautious else 2e-3
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -108,6 +108,15 @@ class LearnedModel(Stored):
         usual = Spreads(np.array(weights.noise_m), weights.speed_m_s * step, changes, errors)
         return KalmanObserver(self.at_rest(tensions), usual)
 
+    @property
+    def width(self) -> float:
+        """Of the workspace that it was trained on, in m."""
+        return float(np.ptp(self.visited_m, axis=0).max())
+
+    def runs_away(self, tips: Floats) -> bool:
+        """Tell whether predicted tips, (time, 3), stray farther from the training data than an arm could."""
+        return self.distance_from_training(tips) > self.width
+
     def distance_from_training(self, points: Floats) -> float:
         """Return how far the farthest of (point, 3) is from anywhere that the tip went in training, in m."""
         distances = np.linalg.norm(points[:, None] - np.array(self.visited_m), axis=2)

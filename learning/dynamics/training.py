@@ -167,13 +167,10 @@ def _thinned(points: Floats) -> tuple[float, Floats]:
 
 def is_stable(model: LearnedModel) -> bool:
     """Pull each cable and let go: the tip must stay near the workspace, and its swing must die down."""
-    width, dynamics = model.visited_spacing_m * _VISITED_CELLS, model.at_rest()
+    dynamics = model.at_rest()
     slack, times = dynamics.last_tensions, np.linspace(0, SETTLE_S, 600)
     for pull in np.diag(np.subtract(model.max_tension_n, slack)) / 2:
         tips = dynamics.predict(np.array([0.0, 0.3]), np.array([slack + pull, slack]), times).markers[:, -1]
-        if (
-            model.distance_from_training(tips) > width / 2
-            or np.ptp(tips[-100:], axis=0).max() > _STILL_SHARE * width
-        ):
+        if model.runs_away(tips) or np.ptp(tips[-100:], axis=0).max() > _STILL_SHARE * model.width:
             return False
-    return model.free_run_error_m < width / 2
+    return model.free_run_error_m < model.width / 2

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from learned import ARM, TARGET, distance, model, recording
+from learned import ARM, TARGET, distance, model, recording, undamped
 from undula.app.arm.actuator import STOCK_WINCHES
 from undula.app.arm.rig import ArmRig, load_arm_rig
 from undula.app.arm.simulating import pose
@@ -108,6 +108,13 @@ def test_the_simulator_plans_too_and_plan_only_moves_nothing(arm):
     assert result["error_m"] is None
 
 
+def test_a_model_that_explodes_moves_nothing(arm):
+    undamped(2.0).save("unstable")
+    finished = arm(f"reach unstable {AT_TARGET} --mpc --out run")
+    assert (finished.code, Path("run").exists()) == (2, False)
+    assert "cannot be trusted" in finished.err
+
+
 def test_a_hidden_tip_gives_no_error_figure(arm, write):
     write("blind.toml", "format = 1\n[markers]\ndropout_share = 1")
     finished = arm(f"reach model {AT_TARGET} --mpc --hold 0.2 --on blind.toml --json")
@@ -133,6 +140,7 @@ def test_hardware_moves_only_once_confirmed(arm, tap):
         ("reach model --target nan 0 0", "finite"),
         (f"reach absent {AT_TARGET}", "Cannot read absent"),
         (f"reach . {AT_TARGET}", "not a model"),
+        (f"reach log.csv {AT_TARGET}", "not a model, or is damaged"),
         (f"reach cut {AT_TARGET}", "not a whole model"),
         (f"reach misshapen {AT_TARGET}", "Train the model again"),
         (f"reach newer {AT_TARGET}", "Upgrade undula"),

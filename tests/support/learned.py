@@ -32,6 +32,14 @@ def model():
     return training().model
 
 
+def undamped(share):
+    """The model, with a share of its velocity added at each step."""
+    weights, size = model().weights, model().network.size
+    linear = np.array(weights.linear)
+    linear[:, : 2 * size] += share * np.hstack([-np.eye(size), np.eye(size)])
+    return model().changed(weights=weights.changed(linear=linear.tolist()))
+
+
 def tips_under(schedule, seconds, arm=ARM):
     return simulate(arm, schedule, seconds).tip
 

@@ -27,6 +27,19 @@ def test_effort_is_traded_for_error():
     assert np.sum(lazy.schedule.tensions**2) < np.sum(keen.schedule.tensions**2)
 
 
+def test_a_cautious_plan_waits_and_pulls_smoothly_but_takes_longer_if_it_must():
+    cautious = planned(cautious=True)
+    assert not cautious.schedule.tensions[:22].any()
+    assert cautious.error_m < 0.002
+    jolts = [
+        np.sum(np.diff(one.schedule.tensions[-18:], axis=0) ** 2)
+        for one in (cautious, planned(horizon_s=0.9))
+    ]
+    assert jolts[0] < jolts[1] / 2
+    early = planned(cautious=True, waypoints=[Waypoint(time_s=0.6, position_m=(0.2, -0.02, 0))])
+    assert distance(early.markers[60, -1], (0.2, -0.02, 0)) < 0.002
+
+
 def test_swinging_reaches_past_what_a_steady_pull_can():
     task, dynamics = Task(target_m=(0.193, 0.06, 0.0), max_tension_n=1.0), model().at_rest()
     assert distance(pose(ARM, [1, 0, 0]).markers[-1], task.target_m) > 0.015

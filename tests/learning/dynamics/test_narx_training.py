@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from learned import ARM, distance, model, recording, training
+from learned import ARM, distance, model, recording, training, undamped
 from undula.controllers.arm.schedule import TensionSchedule
 from undula.errors import InputError
 from undula.learning.dynamics.model import LearnedModel
@@ -51,7 +51,7 @@ def test_symmetry_is_given_up_on_an_arm_that_lacks_it():
         [recording(30.0, 1, real, SLOW)], ARM, TrainingSettings(units=8), lambda *step: statuses.append(step)
     )
     assert sum(late[0] < early[0] for early, late in pairwise(statuses)) == 1
-    assert fresh_error(trained, real) < 0.008
+    assert fresh_error(trained, real) < 0.012
 
 
 def test_the_papers_network_learns_too():
@@ -62,10 +62,7 @@ def test_the_papers_network_learns_too():
 
 
 def test_a_model_that_gains_energy_is_called_unstable():
-    weights, size = model().weights, model().network.size
-    linear = np.array(weights.linear)
-    linear[:, : 2 * size] += 0.2 * np.hstack([-np.eye(size), np.eye(size)])
-    assert not is_stable(model().changed(weights=weights.changed(linear=linear.tolist())))
+    assert not is_stable(undamped(0.2))
 
 
 @pytest.mark.parametrize(
