@@ -193,7 +193,7 @@ class Mpc:
             np.where(after[:, None], tensions[-1], task.min_tension_n),
             1 if stays else _ITERATIONS,
             np.where(after, _STAY_EFFORT * goals.weights[-1] ** 2, task.effort_weight_m2_n2),
-            smooth=False,  # feedback corrects what chatter misleads, and smoothing would slow the step
+            smooth=False,  # feedback corrects for chatter, and smoothing would slow the step
         ).variables
         rows = planned if stays else np.vstack([planned, tensions[-1]])
         return _Update(hold_starts(task, hold, hold + len(rows)), rows, perf_counter() - began)

@@ -1,0 +1,113 @@
+"""How near the soft arm gets to its targets, and how fast it learns and plans, with every default.
+
+For each seed: explore for 70 s, train, and reach for tip positions from a second, fresh exploration.
+Usage: arm_reaching.py [--seeds 1 2 3] [--targets 50] [--cases two noisy four] [--no-symmetry]
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import cyclopts
+import numpy as np
+
+from undula.app.arm.exploring import explore, seen_tips
+from undula.app.arm.rig import ArmRig
+from undula.app.arm.simulating import pose
+from undula.app.reach.planning import plan_reach, task_for
+from undula.app.reach.reaching import reach
+from undula.app.reach.sources import recording_of
+from undula.controllers.reaching import mpc
+from undula.descriptions.arm import Arm
+from undula.descriptions.tracking import MarkerTracking
+from undula.learning.dynamics.training import TrainingSettings, train
+
+Case = Literal["two", "noisy", "four"]
+Figures = Iterator[tuple[str, float]]
+
+TWO, FOUR = ArmRig(robot=Arm.preset("two_section")), ArmRig(robot=Arm.preset("four_section"))
+NOISY = TWO.changed(markers=MarkerTracking(noise_m=0.005))
+STIFFER = TWO.changed(
+    robot=TWO.robot.changed(
+        material=TWO.robot.material.changed(young_modulus_pa=1.15 * TWO.robot.material.young_modulus_pa),
+        water=TWO.robot.water.changed(
+            drag_along=1.3 * TWO.robot.water.drag_along, drag_across=1.3 * TWO.robot.water.drag_across
+        ),
+    )
+)
+FRESH = 1000  # added to a seed, for the exploration that gives the targets
+HELD_TARGETS = 10
+TARGETS = {
+    "two sections, open loop (mm)": 2.5,
+    "two sections, MPC (mm)": 1,
+    "two sections, MPC, stiffer and more drag (mm)": 2,
+    "two sections, one plan (s)": 0.1,
+    "two sections, MPC step, 99th percentile (ms)": 25,
+    "two sections, training (s)": 60,
+    "four sections, open loop (mm)": 12,
+    "four sections, MPC (mm)": 5,
+    "four sections, one plan (s)": 0.1,
+    "four sections, MPC step, 99th percentile (ms)": 25,
+    "5 mm of noise, prediction against simulation (mm)": 10,
+}
+
+
+def measure(case: Case, seed: int, count: int, symmetry: bool) -> Figures:
+    rig, limit = (FOUR, 2.0) if case == "four" else (TWO, 2.5)
+    recording = recording_of(explore(NOISY if case == "noisy" else rig, seed=seed))
+    began = time.process_time()
+    model = train([recording], rig.robot, TrainingSettings(seed=seed, symmetry=symmetry)).model
+    yield "training (s)", time.process_time() - began
+
+    def planned(target: np.ndarray) -> tuple:
+        task, began = task_for(model, rig, target_m=target, max_tension_n=limit), time.process_time()
+        return plan_reach(model, task, rig), time.process_time() - began
+
+    random = np.random.default_rng(seed)
+    targets = random.choice(seen_tips(explore(rig, seed=seed + FRESH)), count, replace=False)
+    plans, solves = zip(*map(planned, targets), strict=True)
+    played = [reach(plan, rig) for plan in plans]
+    yield "open loop (mm)", 1000 * np.mean([one.error_m for one in played])
+    if case == "noisy":
+        gaps = [np.linalg.norm(one.tip - one.plan.markers[-1, -1]) for one in played]
+        yield "prediction against simulation (mm)", 1000 * np.mean(gaps)
+        return
+    yield "free run on the test block (mm)", 1000 * model.free_run_error_m
+    yield "one plan (s)", np.mean(solves)
+    steered = [reach(plan, rig, model, mpc=True, hold_s=0) for plan in plans]
+    yield "MPC (mm)", 1000 * np.mean([one.error_m for one in steered])
+    if case == "two":
+        errors = [reach(plan, STIFFER, model, mpc=True, hold_s=0).error_m for plan in plans]
+        yield "MPC, stiffer and more drag (mm)", 1000 * np.mean(errors)
+    rests = [pose(rig.robot, pulls).markers[-1] for pulls in random.uniform(0, limit, (HELD_TARGETS, 3))]
+    held = [reach(planned(target)[0], rig, model, mpc=True) for target in rests]
+    yield f"holding {HELD_TARGETS} equilibria (mm)", 1000 * np.mean([one.hold_error_m for one in held])
+    steps = [solve for one in steered + held for solve in one.feedback.log.solves_s]
+    yield "MPC step, 99th percentile (ms)", 1000 * np.quantile(steps, 0.99)
+
+
+def main(
+    *,
+    seeds: Annotated[tuple[int, ...], cyclopts.Parameter(consume_multiple=True)] = (1, 2, 3),
+    targets: int = 50,
+    cases: Annotated[tuple[Case, ...], cyclopts.Parameter(consume_multiple=True)] = ("two", "noisy", "four"),
+    symmetry: bool = True,
+) -> None:
+    mpc.perf_counter = time.process_time  # so that every time below is CPU time
+    names = {"two": "two sections", "noisy": "5 mm of noise", "four": "four sections"}
+    print(f"| mean of {targets} targets | target |", *(f"seed {seed} |" for seed in seeds))
+    print("|---" * (2 + len(seeds)) + "|")
+    for case in cases:
+        rows = defaultdict(list)
+        for seed in seeds:
+            for name, value in measure(case, seed, targets, symmetry):
+                rows[f"{names[case]}, {name}"].append(value)
+        for name, values in rows.items():
+            verdict = " MISSED" if max(values) > TARGETS.get(name, np.inf) else ""
+            cells = (f"{value:.3g} |" for value in values)
+            print(f"| {name} | {TARGETS.get(name, '')}{verdict} |", *cells, flush=True)
+
+
+if __name__ == "__main__":
+    cyclopts.run(main)
