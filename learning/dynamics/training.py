@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 
 from undula.arrays import Floats
 from undula.descriptions.arm import Arm
@@ -75,7 +76,9 @@ def train(
     def attempt(group: list[Symmetry]) -> Fit:
         units = settings.units or (_PAPER_UNITS if len(group) == 1 else _SHARED_UNITS)
         units = math.ceil(units / len(group))
-        return fit(splits, step, group, paper=paper, units=units, seed=settings.seed, on_step=on_step)
+        # The products are small, so more threads mostly wait on each other.
+        with threadpool_limits(1, user_api="blas"):
+            return fit(splits, step, group, paper=paper, units=units, seed=settings.seed, on_step=on_step)
 
     best = attempt(symmetries(arm) if arm and settings.symmetry and not paper else identity(cables))
     if _is_lopsided(best, splits.validation):
