@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.arm.simulating import check_seconds
+from undula.app.rigs.arm import ArmRig
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.arrays import Floats
 from undula.controllers.arm.exploration import SquareWaves

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.lab.replaying import duration, sent_commands
+from undula.app.rigs.arm import ArmRig
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.controllers.arm.schedule import TensionSchedule
 from undula.descriptions.arm import MARKERS, Arm

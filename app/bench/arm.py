@@ -5,11 +5,11 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.bench.bench import Bench, World
 from undula.app.bench.boards import EmulatedBoards
 from undula.app.bench.instruments import Cables, EmulatedMeter, EmulatedTracker
 from undula.app.bench.settings import ArmEmulation, InjectedFault
+from undula.app.rigs.arm import ArmRig
 from undula.clock import Clock, MonotonicClock
 from undula.descriptions.arm import MARKERS
 from undula.descriptions.dynamixel import MODELS

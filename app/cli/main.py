@@ -7,20 +7,11 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
-from undula.app.cli import (
-    arm,
-    calibrate,
-    camera,
-    compare,
-    friction,
-    gaits,
-    hardware,
-    lab,
-    learn,
-    reach,
-    score,
-)
+from undula.app.cli.arm import reach, simulator
+from undula.app.cli.calibrate import friction, servo
+from undula.app.cli.lab import camera, ports, routine
 from undula.app.cli.output import complain
+from undula.app.cli.snake import compare, gaits, learn, score
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
 
@@ -40,20 +31,20 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     compare.compare,
     score.score,
     learn.learn,
-    lab.replay,
-    hardware.ports,
-    lab.setup,
-    lab.check,
-    hardware.emulate,
+    routine.replay,
+    ports.ports,
+    routine.setup,
+    routine.check,
+    ports.emulate,
 )
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
-calibrate.app.command(friction.friction, sort_key=3)
-app.command(calibrate.app)
+servo.app.command(friction.friction, sort_key=3)
+app.command(servo.app)
 app.command(camera.app)
-arm.app.command(reach.train)
-arm.app.command(reach.reach)
-app.command(arm.app)
+simulator.app.command(reach.train)
+simulator.app.command(reach.reach)
+app.command(simulator.app)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

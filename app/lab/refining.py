@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 import undula
-from undula.app.lab.tether import ROLLING_TURNS, foresee
+from undula.app.lab.tether import foresee
 from undula.app.lab.trials import Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.learning import SearchSetup, learn
@@ -31,6 +31,7 @@ from undula.controllers.gaits.library import AnyGait, load_gait
 from undula.descriptions.files import Stored, read_json, validate
 from undula.descriptions.terrain import Terrain
 from undula.errors import Fault, InputError
+from undula.learning.encodings.encoding import PERIOD_S
 from undula.learning.encodings.nearby import NearbyEncoding
 from undula.learning.evaluation.trial import TrialResult, peak_power
 from undula.learning.objective import Objective, Verdict
@@ -42,6 +43,7 @@ from undula.runs.outputs import check_unused, replace_file
 from undula.watch import Tripped
 
 _MOST_LOST_IN_A_ROW = 3
+_UPRIGHT_TURNS = 0.08
 
 
 class RefinementSetup(Stored):
@@ -60,21 +62,23 @@ class RefinementSetup(Stored):
     def _check(self) -> Self:
         if self.start is None:
             self.simulated_search()
+            whole_cycles(self.settle_s, self.seconds, PERIOD_S.high)
         else:
             whole_cycles(self.settle_s, self.seconds, self.start.period_s)
         return self
 
     def simulated_search(self) -> SearchSetup:
-        """Return the search for a gait to start from. It looks for one that does not roll, given a tether."""
-        objective = self.objective
+        """Return the search for a gait to start from. On a tether, that gait stays upright."""
+        objective, settle_s = self.objective, self.settle_s
         if self.rig.is_tethered and objective.max_roll_turns is None:
-            objective = objective.changed(max_roll_turns=ROLLING_TURNS)
+            # From the very start, since some good gaits first fall on their side, which hides the marker.
+            objective, settle_s = objective.changed(max_roll_turns=_UPRIGHT_TURNS), 0.0
         search = {
             "settings": SearchSettings(objective=objective, seed=self.settings.seed),
             "rig": self.rig.simulated("fast"),
             "terrain": self.terrain or Terrain(),
         }
-        return validate(SearchSetup, search | {"seconds": self.seconds, "settle_s": self.settle_s}, "learn")
+        return validate(SearchSetup, search | {"seconds": self.seconds, "settle_s": settle_s}, "learn")
 
 
 class RefinementResult(Stored):
@@ -184,7 +188,9 @@ class _Judge:
         except TrialLost as error:
             self._lost_in_a_row += 1
             if self._lost_in_a_row == _MOST_LOST_IN_A_ROW:
-                raise Fault(f"{_MOST_LOST_IN_A_ROW} gaits in a row were lost. {error}") from error
+                raise Fault(
+                    f"{_MOST_LOST_IN_A_ROW} gaits in a row were lost. Does the --start gait topple? {error}"
+                ) from error
         except Tripped as error:
             if error.is_overload:  # so that a resumed search does not try this gait again
                 self._log.append(genome[None], [verdict])

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.reach.simulator import SimulatorDynamics
+from undula.app.rigs.arm import ArmRig
 from undula.controllers.reaching.objective import Goals
 from undula.controllers.reaching.planner import Plan, plan
 from undula.controllers.reaching.task import Task, Waypoint

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.reach.planning import check_clear
 from undula.app.reach.sources import recording_of
+from undula.app.rigs.arm import ArmRig
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.arrays import Floats
 from undula.clock import VirtualClock

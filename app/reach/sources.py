@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from undula.app.arm.rig import ArmRig
 from undula.app.arm.schedule_file import read_logged_tensions
+from undula.app.rigs.arm import ArmRig
 from undula.arrays import Floats
 from undula.controllers.arm.schedule import TensionSchedule
 from undula.descriptions.arm import MARKERS, Arm

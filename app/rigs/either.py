@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from undula.app.arm.rig import ArmRig, load_arm_rig
+from undula.app.rigs.arm import ArmRig, load_arm_rig
 from undula.app.rigs.snake import SnakeRig, load_snake_rig
 from undula.errors import InputError
 

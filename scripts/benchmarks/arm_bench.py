@@ -11,10 +11,10 @@ import cyclopts
 import numpy as np
 
 from undula.app.arm.exploring import explore, seen_tips
-from undula.app.arm.rig import ArmRig
 from undula.app.reach.planning import plan_reach, task_for
 from undula.app.reach.reaching import reach
 from undula.app.reach.sources import recording_of
+from undula.app.rigs.arm import ArmRig
 from undula.learning.dynamics.training import TrainingSettings, train
 
 Name = Literal["spring", "webcam", "slow", "current"]

@@ -8,7 +8,7 @@ import numpy as np
 from _arm_timing import STEP, STEP_S, converged, cpu_seconds, error_um, markers
 
 from undula.app.arm.exploring import explore
-from undula.app.arm.rig import ArmRig
+from undula.app.rigs.arm import ArmRig
 from undula.arrays import Floats
 from undula.controllers.arm.exploration import SquareWaves
 from undula.descriptions.arm import Arm

@@ -12,7 +12,7 @@ import numpy as np
 from undula.app.lab.refining import RefinementSetup, refine
 from undula.app.rigs.snake import SnakeRig, load_snake_rig
 from undula.app.snake.comparing import compare
-from undula.app.snake.learning import SearchSetup, learn
+from undula.app.snake.learning import learn
 from undula.app.snake.playing import play, score_run
 from undula.controllers.gaits.library import gait_names, load_gait
 
@@ -40,9 +40,9 @@ def agreement() -> None:
 
 
 def learning(scratch: Path, seeds: list[int]) -> None:
-    learn(SearchSetup(settings={"objective": {"max_roll_turns": 0.5}}), scratch / "model")
+    learn(RefinementSetup(rig=SnakeRig(tethered=True)).simulated_search(), scratch / "model")
     start = load_gait(scratch / "model" / "gait.toml")
-    print("Refining the model's best gait that does not roll, in 60 trials of 6 s on a worn robot.")
+    print("Refining the model's best upright gait, in 60 trials of 6 s on a worn robot.")
     print("Electrical specific resistance, from the sensors and from MuJoCo on that robot (target: better)")
     for seed in seeds:
         trims = np.random.default_rng(seed).normal(0, 2, 20).tolist()
@@ -53,10 +53,8 @@ def learning(scratch: Path, seeds: list[int]) -> None:
         result = refine(setup, scratch / str(seed))
         gaits = [start, load_gait(scratch / str(seed) / "gait.toml")]
         before, after = (getattr(score, FIGURES[-1]) for (score,) in compare(gaits, SnakeRig(robot=worn)))
-        print(
-            f"seed {seed}: {result.start_cost or np.nan:.2f} to {result.cost:.2f}; truly {before:.2f} to {after:.2f}",
-            flush=True,
-        )
+        sensed = f"{result.start_cost or np.nan:.2f} to {result.cost:.2f}"
+        print(f"seed {seed}: {sensed}; truly {before:.2f} to {after:.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 
 from undula.app.arm.exploring import explore, seen_tips
 from undula.app.arm.pictures import save_picture
-from undula.app.arm.rig import ArmRig
 from undula.app.reach.planning import plan_reach, task_for
 from undula.app.reach.reaching import Reach, reach
 from undula.app.reach.sources import recording_of
+from undula.app.rigs.arm import ArmRig
 from undula.controllers.arm.exploration import SquareWaves
 from undula.descriptions.arm import Arm
 from undula.learning.dynamics.training import Training, TrainingSettings, train

@@ -6,7 +6,7 @@ from matplotlib.image import imread
 
 from arms import farthest
 from undula.app.arm.exploring import ExplorationSetup
-from undula.app.arm.rig import load_arm_rig
+from undula.app.rigs.arm import load_arm_rig
 from undula.descriptions.arm import Arm
 from undula.runs.folder import read_run
 

@@ -7,7 +7,7 @@ import pytest
 
 from fakes import needs_pseudo_terminal
 from undula.app.arm.exploring import ExplorationSetup, explore
-from undula.app.arm.rig import load_arm_rig
+from undula.app.rigs.arm import load_arm_rig
 from undula.errors import InputError
 from undula.runs.folder import read_run
 

@@ -8,7 +8,7 @@ import pytest
 
 from emulated_boards import dynamixel_line, maestro_line
 from fakes import needs_pseudo_terminal, start_undula, wait_until
-from undula.app.arm.rig import load_arm_rig
+from undula.app.rigs.arm import load_arm_rig
 from undula.app.rigs.snake import SnakeRig, load_snake_rig
 from undula.descriptions.boards import MaestroSettings
 from undula.errors import InputError

@@ -5,10 +5,10 @@ import pytest
 from matplotlib.image import imread
 
 from learned import ARM, TARGET, distance, model, recording, undamped
-from undula.app.arm.actuator import STOCK_WINCHES
-from undula.app.arm.rig import ArmRig, load_arm_rig
 from undula.app.arm.simulating import pose
 from undula.app.reach.sources import read_sources
+from undula.app.rigs.arm import ArmRig, load_arm_rig
+from undula.app.rigs.winches import STOCK_WINCHES
 from undula.errors import InputError
 from undula.learning.dynamics.model import LearnedModel
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from undula.app.cli.arm import ArmOptions
+from undula.app.cli.arm.simulator import ArmOptions
 from undula.app.cli.output import (
     JsonFlag,
     YesFlag,
@@ -186,9 +186,9 @@ def reach(
         picture: A new .png, .svg or .pdf file to draw the reach in.
         seed: Fixes a simulated tracker's noise.
     """
-    from undula.app.arm.rig import load_arm_rig
     from undula.app.arm.schedule_file import write_schedule
     from undula.app.reach import planning, reaching
+    from undula.app.rigs.arm import load_arm_rig
     from undula.runs.outputs import check_new_file, default_folder
 
     if plan_only and (mpc or out or picture or hold is not None):

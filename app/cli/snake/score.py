@@ -7,7 +7,7 @@ from typing import Literal
 from cyclopts import Parameter
 
 from undula.app.cli.output import JsonFlag, note, print_json, warn
-from undula.app.cli.scores import print_scores
+from undula.app.cli.snake.tables import print_scores
 from undula.errors import InputError
 
 

@@ -111,7 +111,7 @@ def pendulum(
         steps: Logs of the same servo and load under control. They give the derivative gain.
         servo: In place of those, a servo file whose scale was measured.
     """
-    from undula.app.cli.calibrate_tables import print_swing
+    from undula.app.cli.calibrate.tables import print_swing
     from undula.calibration.steps.fitting import fit_steps
     from undula.calibration.swing.fitting import fit_swing
     from undula.descriptions.servo import Servo
@@ -201,7 +201,7 @@ def _check_outputs(out: Path | None, plot: Path | None) -> None:
 
 
 def _deliver(calibration: "Calibration", out: Path | None, plot: Path | None, json: bool) -> None:
-    from undula.app.cli.calibrate_tables import print_calibration
+    from undula.app.cli.calibrate.tables import print_calibration
 
     if out is not None:
         calibration.servo.save(out)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from undula.app.cli.options import UNCHANGED, USUAL_ROUTINE, RigOptions, RoutineOptions
 from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, progress, warn
-from undula.app.cli.scores import print_scores
+from undula.app.cli.snake.options import UNCHANGED, USUAL_ROUTINE, RigOptions, RoutineOptions
+from undula.app.cli.snake.tables import print_scores
 from undula.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from undula.app.cli.gaits import print_run
-from undula.app.cli.options import UNCHANGED, RigOptions
 from undula.app.cli.output import (
     JsonFlag,
     YesFlag,
@@ -20,6 +18,8 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
+from undula.app.cli.snake.gaits import print_run
+from undula.app.cli.snake.options import UNCHANGED, RigOptions
 from undula.errors import Fault, InputError, Interrupted, UndulaError
 
 if TYPE_CHECKING:
@@ -164,7 +164,7 @@ def _refuse_snake_options(options: RigOptions) -> None:
 
 def _replay_on_arm(recorded: "Run", on: str | None, out: Path, yes: bool, json: bool) -> None:
     from undula.app.arm import replaying
-    from undula.app.arm.rig import load_arm_rig
+    from undula.app.rigs.arm import load_arm_rig
 
     rig = load_arm_rig(on or "pcs", replaying.recorded_arm(recorded))
     replayed = replaying.replay(recorded, rig, out, confirm=lambda warning: confirm_motion(warning, yes))

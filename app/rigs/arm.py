@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from undula.app.arm.actuator import STOCK_WINCHES, ArmActuator
 from undula.app.bench.settings import ArmEmulation
 from undula.app.rigs.sensors import AnySensor
+from undula.app.rigs.winches import STOCK_WINCHES, ArmActuator
 from undula.clock import Clock, MonotonicClock
 from undula.descriptions.arm import MARKERS, Arm, load_arm
 from undula.descriptions.files import Stored, include, validate

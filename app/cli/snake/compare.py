@@ -3,9 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from undula.app.cli.options import UNCHANGED, USUAL_ROUTINE, On, RigOptions, RoutineOptions, Seconds, Settle
 from undula.app.cli.output import JsonFlag, YesFlag, note, print_json, print_table, progress, warn
-from undula.app.cli.scores import label, print_scores
+from undula.app.cli.snake.options import (
+    UNCHANGED,
+    USUAL_ROUTINE,
+    On,
+    RigOptions,
+    RoutineOptions,
+    Seconds,
+    Settle,
+)
+from undula.app.cli.snake.tables import label, print_scores
 from undula.errors import Fault, InputError, Interrupted
 
 if TYPE_CHECKING:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from undula.app.cli.options import UNCHANGED, On, RigOptions, Seconds, Settle
 from undula.app.cli.output import (
     JsonFlag,
     YesFlag,
@@ -14,7 +13,8 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
-from undula.app.cli.scores import print_scores
+from undula.app.cli.snake.options import UNCHANGED, On, RigOptions, Seconds, Settle
+from undula.app.cli.snake.tables import print_scores
 from undula.errors import Fault, InputError
 
 if TYPE_CHECKING:

@@ -177,7 +177,7 @@ def explore(
     """
     from undula.app.arm import exploring
     from undula.app.arm.pictures import draw_workspace, save_picture
-    from undula.app.arm.rig import load_arm_rig
+    from undula.app.rigs.arm import load_arm_rig
     from undula.controllers.arm.exploration import SquareWaves
     from undula.descriptions.files import validate
     from undula.runs.outputs import default_folder

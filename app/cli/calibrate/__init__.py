@@ -1,0 +1,1 @@
+"""`undula calibrate`."""
