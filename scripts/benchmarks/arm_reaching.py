@@ -1,7 +1,7 @@
 """How near the soft arm gets to its targets, and how fast it learns and plans, with every default.
 
-For each seed: explore for 70 s, train, and reach for tip positions from a second, fresh exploration.
-Usage: arm_reaching.py [--seeds 1 2 3] [--targets 50] [--cases two noisy four] [--no-symmetry]
+For each seed: explore, train, and reach for tip positions from a second, fresh exploration.
+Usage: arm_reaching.py [--seeds 1 2 3] [--targets 50] [--cases two noisy four] [--seconds 70] [--no-symmetry]
 """
 
 import time
@@ -53,9 +53,9 @@ TARGETS = {
 }
 
 
-def measure(case: Case, seed: int, count: int, symmetry: bool) -> Figures:
+def measure(case: Case, seed: int, count: int, seconds: float, symmetry: bool) -> Figures:
     rig, limit = (FOUR, 2.0) if case == "four" else (TWO, 2.5)
-    recording = recording_of(explore(NOISY if case == "noisy" else rig, seed=seed))
+    recording = recording_of(explore(NOISY if case == "noisy" else rig, seconds=seconds, seed=seed))
     began = time.process_time()
     model = train([recording], rig.robot, TrainingSettings(seed=seed, symmetry=symmetry)).model
     yield "training (s)", time.process_time() - began
@@ -92,6 +92,7 @@ def main(
     seeds: Annotated[tuple[int, ...], cyclopts.Parameter(consume_multiple=True)] = (1, 2, 3),
     targets: int = 50,
     cases: Annotated[tuple[Case, ...], cyclopts.Parameter(consume_multiple=True)] = ("two", "noisy", "four"),
+    seconds: float = 70.0,
     symmetry: bool = True,
 ) -> None:
     mpc.perf_counter = time.process_time  # so that every time below is CPU time
@@ -101,7 +102,7 @@ def main(
     for case in cases:
         rows = defaultdict(list)
         for seed in seeds:
-            for name, value in measure(case, seed, targets, symmetry):
+            for name, value in measure(case, seed, targets, seconds, symmetry):
                 rows[f"{names[case]}, {name}"].append(value)
         for name, values in rows.items():
             verdict = " MISSED" if max(values) > TARGETS.get(name, np.inf) else ""
