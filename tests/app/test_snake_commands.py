@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from undula.app.cli import gaits
+from undula.app.cli.snake import gaits
 from undula.app.rigs.snake import load_snake_rig
 from undula.app.snake.playing import play
 from undula.controllers.gaits.library import load_gait

@@ -1,8 +1,10 @@
 """Serial captures: rows such as `Time: 120 Position: 596`, with status lines in between."""
 
 import itertools
+import operator
 import re
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
@@ -17,6 +19,7 @@ _SPACE = r"[ \t\u00a0]*+"
 _LABELLED_VALUE = re.compile(rf"(?<=[\s:=])({_VALUE})")
 _MONITOR_STAMP = re.compile(r"(?m)^\d\d:\d\d:\d\d\.\d+ -> ")
 _LONGEST_ROW = 1000
+_DIGITS_TO_ZERO = str.maketrans("123456789", "0" * 9)
 
 
 def without_monitor_stamps(text: str) -> str:
@@ -56,16 +59,26 @@ def _columns(wording: tuple[str, ...]) -> list[Column]:
     return [parse_heading(label, unit) for label, unit in zip(labels, units, strict=False)]
 
 
+def _cutter(match: re.Match[str] | None) -> Callable[[str], tuple[str, ...]] | None:
+    """Return what cuts a line's values out, at the places of this match's groups."""
+    return match and operator.itemgetter(*(slice(*span) for span in match.regs[1:]))
+
+
 def _numbers(sheet: Sheet, wording: tuple[str, ...], decimal_comma: bool) -> Numbers:
     texts = (_SPACE.join(map(re.escape, text.split())) for text in wording)
     pattern = re.compile(_SPACE + f"{_SPACE}({_VALUE}){_SPACE}".join(texts) + _SPACE)
     width = len(wording) - 1
+    digits_matter = any(map(str.isdigit, "".join(wording)))
     check_size(len(sheet.lines), width)
     values = np.full((len(sheet.lines), width), np.nan)
     for first, lines in blocks(sheet.lines, 0, len(sheet.lines), width):
-        matches = list(map(pattern.fullmatch, lines))
-        rows = first + np.flatnonzero(list(map(bool, matches)))
-        cells = list(itertools.chain.from_iterable(map(re.Match.groups, filter(None, matches))))
+        # Lines that differ only in their digits have their values in the same places, so one match serves.
+        shapes = lines if digits_matter else "\n".join(lines).translate(_DIGITS_TO_ZERO).split("\n")
+        cutter_of = {shape: _cutter(pattern.fullmatch(shape)) for shape in set(shapes)}
+        cutters = list(map(cutter_of.get, shapes))
+        rows = first + np.flatnonzero(np.fromiter(map(bool, cutters), bool, len(cutters)))
+        cut = map(operator.call, filter(None, cutters), itertools.compress(lines, cutters))
+        cells = list(itertools.chain.from_iterable(cut))
         values[rows] = to_numbers(cells, decimal_comma and bool(cells)).reshape(-1, width)
     notes = []
     unmatched = np.flatnonzero(np.isnan(values[: None if sheet.ends_whole else -1]).all(axis=1)).tolist()

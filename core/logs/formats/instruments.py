@@ -2,7 +2,7 @@
 
 import json
 import math
-from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ _BAM_COLUMNS = [
     Column("torque_enable", "powered"),
 ]
 _BAM_KEYS = [column.heading for column in _BAM_COLUMNS]
+_ABSENT = dict.fromkeys(_BAM_KEYS, math.nan)
+_whole_row = itemgetter(*_BAM_KEYS)
 
 
 def read_rigol(sheet: Sheet) -> Table | None:
@@ -53,8 +55,17 @@ def read_bam(text: str) -> Table | None:
     """An object with `entries`, one for each sample, and the pendulum's `mass` and `length`."""
     if not text.lstrip().startswith(("{", "[")):
         return None
+    found: list[Any] = []
+
+    def compact(entry: dict[str, Any]) -> Any:
+        """Keep an entry's cells and leave its row number, since a million dictionaries fill the memory."""
+        if "timestamp" not in entry or "entries" in entry:
+            return entry
+        found.extend(_whole_row(_ABSENT | entry))
+        return len(found) // len(_BAM_KEYS) - 1
+
     try:
-        content = json.loads(text, object_hook=_compact, parse_int=float)
+        content = json.loads(text, object_hook=compact, parse_int=float)
     except RecursionError as error:
         raise InputError("its JSON nests too deeply for a log. Is it the right file?") from error
     except json.JSONDecodeError as error:
@@ -62,13 +73,13 @@ def read_bam(text: str) -> Table | None:
             return None  # one object a line is a capture, and `[INFO]` starts a status line
         raise InputError(f"its JSON is damaged or cut short ({error}). Record it again.") from error
     entries = content.get("entries") if isinstance(content, dict) else None
-    if not isinstance(entries, list) or set(map(type, entries)) != {tuple}:
+    if not isinstance(entries, list) or set(map(type, entries)) != {int}:
         raise InputError("this JSON is not a BAM log, whose `entries` each have a `timestamp`. Use CSV.")
     try:
-        cells = np.fromiter(chain.from_iterable(entries), np.float64)
+        cells = np.fromiter(found, np.float64, len(found))
     except (TypeError, ValueError):
-        cells = np.fromiter(map(_number, chain.from_iterable(entries)), np.float64)
-    values = cells.reshape(len(entries), -1)
+        cells = np.fromiter(map(_number, found), np.float64)
+    values = cells.reshape(-1, len(_BAM_KEYS))[entries]
     present = [not np.isnan(column).all() for column in values.T]
     return Table(
         "BAM",
@@ -78,13 +89,6 @@ def read_bam(text: str) -> Table | None:
         load_length_m=_positive(content.get("length")),
         takes_spec=False,
     )
-
-
-def _compact(entry: dict[str, Any]) -> Any:
-    """Turn each entry into a row as it is parsed, since a million dictionaries would fill the memory."""
-    if "timestamp" not in entry or "entries" in entry:
-        return entry
-    return tuple(map(entry.get, _BAM_KEYS))
 
 
 def _number(value: Any) -> float:
