@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from undula.app.bench.settings import ArmEmulation
-from undula.app.rigs.sensors import AnySensor
+from undula.app.rigs.sensors import AnySensor, with_sensor_files
 from undula.app.rigs.winches import STOCK_WINCHES, ArmActuator
 from undula.clock import Clock, MonotonicClock
 from undula.descriptions.arm import MARKERS, Arm, load_arm
@@ -54,7 +54,7 @@ class ArmRig(Stored):
     def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
         if isinstance(tables.get("emulator"), dict):
             tables["emulator"] = include(_with_arm(tables["emulator"], path), "servo", Servo.load, path)
-        return _with_arm(tables, path)
+        return with_sensor_files(_with_arm(tables, path), path)
 
     @model_validator(mode="after")
     def _check_equipment(self) -> Self:

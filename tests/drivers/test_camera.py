@@ -11,6 +11,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from scenes import marker, placed, render, save_video, webcam
+from undula.app.rigs.arm import ArmRig
 from undula.app.rigs.snake import SnakeRig
 from undula.clock import MonotonicClock
 from undula.descriptions.arm import Arm
@@ -26,6 +27,8 @@ SIZE, HEIGHT = 0.05, 0.065
 ON_FLOOR = Tracking(calibration=CAMERA, marker_height_m=HEIGHT)
 PLACES = np.array([[x, y, HEIGHT] for x in (-0.38, 0, 0.38) for y in (-0.22, 0.22)])
 RIG = """
+actuator.kind = "minissc"
+
 [[sensors]]
 kind = "camera"
 video = "run.avi"
@@ -126,6 +129,14 @@ def test_a_rig_finds_its_files_beside_it_and_keeps_the_calibration(write):
     Path("lab/camera.toml").unlink()
     samples, _ = until_it_ends(SnakeRig.model_validate(stored).sensors[0].sensor(MonotonicClock(), POSITION))
     assert samples[0].values == pytest.approx(PLACES[0], abs=0.001)
+
+
+def test_an_arms_rig_finds_its_cameras_files_too(write):
+    CAMERA.save("lab/camera.toml")
+    table = RIG.replace('actuator.kind = "minissc"', "").replace(
+        "marker_height_m = 0.065", "marker_size_m = 0.02\nmarker_ids = [0, 1, 2, 3]"
+    )
+    assert ArmRig.load(write("lab/arm.toml", table)).sensors[0].calibration == CAMERA
 
 
 def test_reading_a_rig_needs_neither_opencv_nor_pyvisa(write):

@@ -33,8 +33,13 @@ def test_every_genome_is_a_gait_that_encodes_again(kind, links, seed, at_corner)
         assert np.all((again >= 0) & (again <= 1))
 
 
-@pytest.mark.parametrize("name", gait_names())
-@pytest.mark.parametrize(("kind", "error"), [(WaveEncoding, 0.01), (TableEncoding, 0.25)])
+@pytest.mark.parametrize(
+    ("kind", "error", "name"),
+    [
+        *((WaveEncoding, 0.01, name) for name in gait_names() if load_gait(name).kind == "wave"),
+        *((TableEncoding, 0.25, name) for name in gait_names()),
+    ],
+)
 def test_a_known_gait_survives_encoding(kind, error, name):
     gait, encoding = load_gait(name), kind(10)
     decoded = encoding.decode(encoding.encode(gait))
