@@ -23,7 +23,7 @@ def demo_picture(runs: Mapping[str, Run], costs: Sequence[float], sidewinding_co
     for (name, recorded), line in zip(runs.items(), _LINES, strict=False):
         _draw_path(path, recorded, name, line)
         _draw_power(power, recorded, line)
-    path.set(title="Path of the centre of mass", xlabel="ahead (m)", ylabel="to the left (m)")
+    path.set(title="Path", xlabel="ahead (m)", ylabel="to the left (m)")
     path.set_aspect("equal", adjustable="datalim")
     path.legend()
     power.set(title="Electrical power", xlabel="time (s)", ylabel="power (W)", ylim=(0, None))
