@@ -1,13 +1,12 @@
 """The arm's bench: emulated boards, winches, a tracker and a meter, around an arm that lives in real time."""
 
 import math
-from contextlib import ExitStack
 
 import numpy as np
 
 from undula.app.bench.bench import Bench, World
 from undula.app.bench.boards import EmulatedBoards
-from undula.app.bench.instruments import Cables, EmulatedMeter, EmulatedTracker
+from undula.app.bench.instruments import EmulatedMeter, EmulatedTracker
 from undula.app.bench.settings import ArmEmulation, InjectedFault
 from undula.app.rigs.arm import ArmRig
 from undula.clock import Clock, MonotonicClock
@@ -16,9 +15,7 @@ from undula.descriptions.dynamixel import MODELS
 from undula.descriptions.servo import Servo
 from undula.device import Sample
 from undula.sim.arm.winched import WinchedArm
-from undula.sim.snake.real_time import RealTimeSnake
 
-_CATCH_UP_S = 3.0
 _METER_PERIOD_S = 0.02
 _USUAL_DYNAMIXEL = "XL330-M077"
 _HOBBY_SERVO = Servo(max_speed_rad_s=math.radians(60) / 0.08, inertia_kg_m2=0.001)
@@ -31,13 +28,11 @@ class ArmWorld(World):
 
     def __init__(self, rig: ArmRig, clock: Clock) -> None:
         settings = rig.emulator or ArmEmulation()
-        super().__init__(settings.faults)
         self._servo = settings.servo or _usual_servo(rig)
         self._body = WinchedArm(settings.robot or rig.robot, rig.actuator.fitted_winch, self._servo)
         self.drums = np.zeros((4, len(rig.robot.cables)))
         """The latest true angles, speeds, loads and tensions."""
-        self.cables = Cables(settings, clock)
-        self.physics = RealTimeSnake(self._body, clock, self._measure)
+        super().__init__(settings, self._body, clock)
         self.boards = EmulatedBoards(rig.actuator.wire(rig.robot), self, self.cables, _USUAL_DYNAMIXEL)
         self._tracker = EmulatedTracker(self.cables, len(rig.robot.marker_names))
         self._meter = EmulatedMeter(self.cables)
@@ -58,16 +53,6 @@ class ArmWorld(World):
         else:
             harm = self._body.snap if fault.kind == "snap" else self._body.jam
             self.physics.call(lambda _: harm(cable - 1))
-
-    def raise_if_failed(self) -> None:
-        self.physics.raise_if_failed()
-
-    def catch_up(self) -> None:
-        self.physics.catch_up(_CATCH_UP_S)
-
-    def _start(self, started: ExitStack) -> None:
-        self.cables.plug_in(started)
-        started.enter_context(self.physics)
 
     def _measure(self, sample: Sample) -> None:
         if sample.sensor == MARKERS:

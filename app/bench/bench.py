@@ -2,24 +2,33 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 
-from undula.app.bench.settings import InjectedFault
+from undula.app.bench.instruments import Cables
+from undula.app.bench.settings import Emulation, InjectedFault
 from undula.arrays import Floats
+from undula.clock import Clock
 from undula.device import Device, Sample
+from undula.sim.snake.body import SnakeBody
+from undula.sim.snake.real_time import RealTimeSnake
+
+_CATCH_UP_S = 3.0
 
 
 class World(ABC):
     """Everything on the far side of the cables. It lives in real time for as long as its context lasts."""
 
-    def __init__(self, faults: Sequence[InjectedFault]) -> None:
-        self._waiting = list(faults)
+    def __init__(self, settings: Emulation, body: SnakeBody, clock: Clock) -> None:
+        self.cables = Cables(settings, clock)
+        self.physics = RealTimeSnake(body, clock, self._measure)
+        self._waiting = list(settings.faults)
 
     def __enter__(self) -> "World":
         with ExitStack() as started:
-            self._start(started)
+            self.cables.plug_in(started)
+            started.enter_context(self.physics)
             self._running = started.pop_all()
         return self
 
@@ -37,8 +46,8 @@ class World(ABC):
             timer.start()
 
     @abstractmethod
-    def _start(self, started: ExitStack) -> None:
-        """Enter the physics and every line."""
+    def _measure(self, sample: Sample) -> None:
+        """Hand a sample of the physics to the instruments. This runs on the physics' thread."""
 
     def put_back(self) -> None:
         """Return a robot that travels to its starting place, as a person would between trials."""
@@ -47,13 +56,13 @@ class World(ABC):
     def inject(self, fault: InjectedFault) -> None:
         """Make a fault happen now. Any thread may call it."""
 
-    @abstractmethod
     def raise_if_failed(self) -> None:
         """Raise what ended the physics, once."""
+        self.physics.raise_if_failed()
 
-    @abstractmethod
     def catch_up(self) -> None:
         """Wait, briefly, until the physics has reached the present."""
+        self.physics.catch_up(_CATCH_UP_S)
 
 
 class Bench(Device):

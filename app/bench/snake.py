@@ -1,11 +1,10 @@
 """The snake's bench: emulated boards, a tracker and a meter, around a snake that lives in real time."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 
 from undula.app.bench.bench import Bench, World
 from undula.app.bench.boards import EmulatedBoards, SnakeJoints
-from undula.app.bench.instruments import Cables, EmulatedMeter, EmulatedTracker
+from undula.app.bench.instruments import EmulatedMeter, EmulatedTracker
 from undula.app.bench.settings import InjectedFault, SnakeEmulation
 from undula.app.rigs.snake import SnakeRig
 from undula.clock import Clock, MonotonicClock
@@ -14,9 +13,7 @@ from undula.device import Sample
 from undula.metrics import POWER
 from undula.sim.snake.body import JOINTS, MARKER, SnakeBody
 from undula.sim.snake.mujoco_body import MujocoBody
-from undula.sim.snake.real_time import RealTimeSnake
 
-_CATCH_UP_S = 3.0
 _ANGLE = "angle"
 
 
@@ -30,9 +27,7 @@ class SnakeWorld(World):
         self, rig: SnakeRig, body: SnakeBody, clock: Clock, on_truth: Callable[[Sample], None] | None = None
     ) -> None:
         settings = rig.emulator or SnakeEmulation()
-        super().__init__(settings.faults)
-        self.cables = Cables(settings, clock)
-        self.physics = RealTimeSnake(body, clock, self._measure)
+        super().__init__(settings, body, clock)
         self._joints = SnakeJoints(settings.robot or rig.robot, self.physics)
         self.boards = EmulatedBoards(rig.wire(), self._joints, self.cables)
         self._on_truth = on_truth
@@ -50,16 +45,6 @@ class SnakeWorld(World):
             self.cables.inject(fault)
         else:
             self.physics.call(lambda body: body.jam(joint) if isinstance(body, MujocoBody) else None)
-
-    def raise_if_failed(self) -> None:
-        self.physics.raise_if_failed()
-
-    def catch_up(self) -> None:
-        self.physics.catch_up(_CATCH_UP_S)
-
-    def _start(self, started: ExitStack) -> None:
-        self.cables.plug_in(started)
-        started.enter_context(self.physics)
 
     def _measure(self, sample: Sample) -> None:
         sensor, time, values = sample
