@@ -13,6 +13,7 @@ from undula.errors import InputError
 
 _FIRST_SAMPLE_S = 6.0  # opening its port resets an Arduino, and a webcam is slow to start
 _LAST_SAMPLE_S = 0.3
+_LETTING_GO_S = 0.1  # so that a meter's last reading is not a mean across the release
 _POLL_S = 0.01
 
 
@@ -73,14 +74,14 @@ class SensedDevice(Device):
 
     def _release(self) -> bool:
         released = self.actuator.release()
-        self._await_last_samples()
+        self._await_last_samples(_LETTING_GO_S)
         return released
 
-    def _await_last_samples(self) -> None:
-        """Give what was measured before the stop a moment to arrive."""
+    def _await_last_samples(self, after_s: float = 0.0) -> None:
+        """Give what was measured up to `after_s` after the stop a moment to arrive."""
         stopped = self.clock.now()
         while self.clock.now() < stopped + _LAST_SAMPLE_S and any(
-            sensor.failure is None and sensor.latest_s < stopped for sensor in self.sensors
+            sensor.failure is None and sensor.latest_s < stopped + after_s for sensor in self.sensors
         ):
             self.clock.sleep_until(self.clock.now() + _POLL_S)
 
