@@ -16,7 +16,8 @@ from scipy.optimize import least_squares
 
 from undula.arrays import Bools, Floats
 from undula.calibration.estimate import Estimate
-from undula.descriptions.snake import Skin, Snake
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
 
 # Every parameter is the logarithm of a factor on the robot's present value.
 _GRIPS = np.log([0.4, 0.63, 1.0, 1.6, 2.5])

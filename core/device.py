@@ -71,6 +71,11 @@ class DeviceSpec:
     """What to tell the user before `enable`. Only real hardware has one."""
     limits: tuple[SensorLimit, ...] = ()
 
+    @property
+    def rest(self) -> Floats:
+        """The command that `enable` applies."""
+        return np.array([channel.rest for channel in self.commands])
+
 
 class Sample(NamedTuple):
     """One reading of a sensor channel. A value that the sensor missed is NaN."""

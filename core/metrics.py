@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from undula.arrays import Floats
-from undula.descriptions.terrain import GRAVITY
 from undula.device import SensorChannel
 from undula.errors import InputError
 from undula.runs.record import Stream
+from undula.terrains.terrain import GRAVITY
 
 POSITION = SensorChannel("position", ("x_m", "y_m", "z_m"))
 """The centre of mass where it is known, else a marker. z is up."""
@@ -23,6 +23,7 @@ POWER = SensorChannel("power", ("mechanical_w", "electrical_w"))
 MAX_GAP_S = 0.5
 _BLINK_S = 0.1  # a gap that is as good as none
 _NO_DISTANCE_M = 1e-6  # less is rounding error, and has no direction
+_STEEPEST_HEADING = 2.0  # rise over run; up a pole, what little there is of run has no direction either
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,8 @@ def score_motion(
 ) -> Score:
     """Score the motion between two times. Figures that the given streams cannot supply are None.
 
-    Distance is horizontal unless `climbing`. Means are weighted by time, so sampling may be uneven. Given
-    the gait's period, a marker may also turn out of sight once a cycle, as it does on a snake that rolls.
+    Height counts only if `climbing`, and if gained. Means are weighted by time, so sampling may be uneven.
+    Given the gait's period, a marker may turn out of sight once a cycle, as it does on a snake that rolls.
     """
     duration = window[1] - window[0]
     travel = turn = roll = facing = mechanical = electrical = None
@@ -152,11 +153,12 @@ def score_totals(
     distance = speed = heading = None
     resistances: list[float | None] = [None, None]
     if travel is not None:
-        distance = math.hypot(*travel[: 3 if climbing else 2])
+        level, rise = math.hypot(*travel[:2]), max(travel[2], 0.0) if climbing else 0.0
+        distance = math.hypot(level, rise)
         distance = distance if distance > _NO_DISTANCE_M else 0.0
         speed = distance / duration
         resistances = [None if p is None else specific_resistance(p, mass, speed) for p in mean_powers]
-        if facing is not None and distance > 0:
+        if facing is not None and distance > 0 and rise < _STEEPEST_HEADING * level:
             heading = math.degrees(math.remainder(math.atan2(travel[1], travel[0]) - facing, math.tau))
     return Score(
         speed_m_s=speed,

@@ -3,9 +3,11 @@
 The drivers, the boards' emulators and the simulators all quantise and time commands with it.
 """
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -86,6 +88,7 @@ class Wire:
         for index, joint in enumerate(self.joints):
             self.ports.setdefault(joint.port or port, []).append(index)
         self._port = port
+        self._has_pose = False
         self._check_addresses()
 
         self.byte_time_s = BITS_PER_BYTE / self.baud
@@ -109,6 +112,21 @@ class Wire:
             )
         )
         """The command channels of any device behind this wire."""
+
+    @property
+    def rest_pose(self) -> str:
+        """What to call the angles at which the joints are engaged."""
+        return "the gait's starting pose" if self._has_pose else "straight"
+
+    def resting_at(self, angles: Floats) -> "Wire":
+        """Return this wire with its joints engaged at these angles in rad, or as near as they can go."""
+        wire = copy.copy(self)
+        wire._has_pose = bool(angles.any())
+        wire.channels = tuple(
+            replace(channel, rest=min(max(angle, channel.low), channel.high))
+            for channel, angle in zip(self.channels, angles.tolist(), strict=True)
+        )
+        return wire
 
     def addresses(self, port: str | None) -> list[int]:
         """Return the address of each joint on a port."""

@@ -76,7 +76,8 @@ class Maestro(BoardDriver):
         shortest, longest = self._settings.pulse_range_us
         warning = [
             self.summary(),
-            "The pose is unknown, so each joint in turn first jumps to straight at full speed. Stand clear.",
+            f"The pose is unknown, so each joint in turn first jumps to {self.wire.rest_pose} at full speed. "
+            "Stand clear.",
             f"Pulses stay within {shortest:g} to {longest:g} microseconds.",
             "After a stop the servos hold, until the board's serial time-out if it has one.",
         ]
@@ -100,7 +101,7 @@ class Maestro(BoardDriver):
     def _enable(self) -> None:
         """Engage one joint at a time, since many servos starting at once brown out the supply."""
         self._ask_all()  # clears a time-out from while we were idle
-        counts = self.wire.encode(np.array([channel.rest for channel in self.spec.commands])).tolist()
+        counts = self.wire.encode(self.spec.rest).tolist()
         for port, joints in self.wire.ports.items():
             for joint in joints:
                 self._send({port: {self.wire.joints[joint].address: counts[joint]}})

@@ -6,8 +6,6 @@ long as it has power.
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from undula.arrays import Floats, Ints
 from undula.device import DeviceSpec
 from undula.drivers.board import BoardDriver
@@ -32,7 +30,8 @@ class MiniSsc(BoardDriver):
     def _describe(self) -> DeviceSpec:
         warning = [
             self.summary(),
-            "The pose is unknown, so each joint in turn first jumps to straight at full speed. Stand clear.",
+            f"The pose is unknown, so each joint in turn first jumps to {self.wire.rest_pose} at full speed. "
+            "Stand clear.",
             "The board holds its last pose after a stop: only its power switch lets the servos go.",
             *self._jumpers(),
         ]
@@ -40,7 +39,7 @@ class MiniSsc(BoardDriver):
 
     def _enable(self) -> None:
         """Engage one joint at a time, since many servos starting at once brown out the supply."""
-        counts = self.wire.encode(np.array([channel.rest for channel in self.spec.commands]))
+        counts = self.wire.encode(self.spec.rest)
         for port, joints in self.wire.ports.items():
             for joint in joints:
                 self._send({port: [joint]}, counts)

@@ -8,11 +8,12 @@ from undula.app.bench.instruments import EmulatedMeter, EmulatedTracker
 from undula.app.bench.settings import InjectedFault, SnakeEmulation
 from undula.app.rigs.snake import SnakeRig
 from undula.clock import Clock, MonotonicClock
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Sample
 from undula.metrics import POWER
 from undula.sim.snake.body import JOINTS, MARKER, SnakeBody
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import Terrain
 
 _ANGLE = "angle"
 
@@ -60,13 +61,15 @@ class SnakeWorld(World):
             self._on_truth(sample)
 
 
-def true_snake(rig: SnakeRig, terrain: Terrain) -> MujocoBody:
+def true_snake(rig: SnakeRig, terrain: Terrain, start: Start = STRAIGHT) -> MujocoBody:
     """Return the robot that an emulated rig really moves, with a marker on its back."""
-    return MujocoBody((rig.emulator and rig.emulator.robot) or rig.robot, terrain, marker=True)
+    return MujocoBody((rig.emulator and rig.emulator.robot) or rig.robot, terrain, start, marker=True)
 
 
-def snake_bench(rig: SnakeRig, body: SnakeBody) -> Bench:
+def snake_bench(rig: SnakeRig, body: SnakeBody, start: Start = STRAIGHT) -> Bench:
     """Return a rig's own driver and the bench's sensors, in front of a body."""
     clock = MonotonicClock()
     world = SnakeWorld(rig, body, clock)
-    return Bench(world, lambda: rig.drivers(clock, world.boards.paths, [*world.cables.sensors().values()]))
+    return Bench(
+        world, lambda: rig.drivers(clock, world.boards.paths, [*world.cables.sensors().values()], start)
+    )

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from undula.app.lab.replaying import snake_setup
-from undula.app.snake.playing import score_run
+from undula.app.snake.playing import score_run, snake_setup
 from undula.arrays import Floats
 from undula.calibration.friction import FrictionFit, Observed, fit_friction
 from undula.controllers.gaits.gait import Gait
@@ -112,8 +111,8 @@ def _scored(folder: Path, recorded: Run, known: dict[object, Conditions]) -> Sco
         raise InputError("Its rig had no tracker, so its speed is unknown.")
     seconds = min(setup.seconds, max(_LONGEST_SIMULATED_S, setup.settle_s + setup.gait.period_s))
     conditions = known.setdefault(  # so that runs under equal conditions share their simulations
-        (setup.terrain, rig.actuator, rig.rate_hz, seconds, setup.settle_s),
-        Conditions(setup.terrain, rig.wire(), rig.rate_hz, seconds, setup.settle_s),
+        (setup.terrain, setup.start, rig.actuator, rig.rate_hz, seconds, setup.settle_s),
+        Conditions(setup.terrain, rig.wire(), rig.rate_hz, seconds, setup.settle_s, setup.start),
     )
     idle = math.nan
     if score.power_electrical_w:

@@ -124,7 +124,7 @@ def record_steps(
         check_unused(folder)
     except InputError as error:  # its remedy names --out, which here is the servo file
         raise InputError(f"{folder} cannot take the run. Give --folder a new or empty folder.") from error
-    rest, angles = np.array([channel.rest for channel in device.spec.commands]), plan.angles
+    rest, angles = device.spec.rest, plan.angles
 
     def controller(time: float, samples: Mapping[str, Sample]) -> Floats:
         command = rest.copy()

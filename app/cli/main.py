@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import undula
+from undula.app.cli import design, export
 from undula.app.cli.arm import reach, simulator
 from undula.app.cli.calibrate import friction, servo
 from undula.app.cli.lab import camera, ports, routine
 from undula.app.cli.output import complain
-from undula.app.cli.snake import compare, gaits, learn, score
+from undula.app.cli.show import report, teleop, view
+from undula.app.cli.snake import compare, drive, gaits, learn, score
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
 
@@ -36,6 +38,12 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     routine.setup,
     routine.check,
     ports.emulate,
+    *drive.COMMANDS,
+    *teleop.COMMANDS,
+    *view.COMMANDS,
+    *report.COMMANDS,
+    *export.COMMANDS,
+    *design.COMMANDS,
 )
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)

@@ -29,7 +29,7 @@ from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.library import AnyGait, load_gait
 from undula.descriptions.files import Stored, read_json, validate
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT
 from undula.errors import Fault, InputError
 from undula.learning.encodings.encoding import PERIOD_S
 from undula.learning.encodings.nearby import NearbyEncoding
@@ -40,6 +40,8 @@ from undula.learning.search.refinement import RefinementSettings, refine_by_tria
 from undula.learning.search.settings import SearchSettings
 from undula.metrics import POSITION, POWER, median_score, whole_cycles
 from undula.runs.outputs import check_unused, replace_file
+from undula.terrains.library import AnyTerrain
+from undula.terrains.terrain import FLAT
 from undula.watch import Tripped
 
 _MOST_LOST_IN_A_ROW = 3
@@ -54,7 +56,7 @@ class RefinementSetup(Stored):
     start: AnyGait | None = None
     settings: RefinementSettings = RefinementSettings()
     objective: Objective = Objective()
-    terrain: Terrain | None = None
+    terrain: AnyTerrain | None = None
     seconds: float = Field(default=10.0, le=600)
     settle_s: float = 2.0
 
@@ -76,7 +78,7 @@ class RefinementSetup(Stored):
         search = {
             "settings": SearchSettings(objective=objective, seed=self.settings.seed),
             "rig": self.rig.simulated("fast"),
-            "terrain": self.terrain or Terrain(),
+            "terrain": self.terrain or FLAT,
         }
         return validate(SearchSetup, search | {"seconds": self.seconds, "settle_s": settle_s}, "learn")
 
@@ -117,9 +119,10 @@ def refine(
         if (out / RESULT_FILE).exists():
             return validate(RefinementResult, read_json(out / RESULT_FILE), out / RESULT_FILE)
     _check_measurable(setup)
-    terrain = setup.terrain or (setup.start.terrain if setup.start else Terrain())
+    terrain = setup.terrain or (setup.start.terrain if setup.start else FLAT)
     with ExitStack() as stack:
-        trials, start = Trials(setup.rig, terrain, out / "trials", routine), setup.start
+        start, rig = setup.start, setup.rig.dressed_for(setup.start)
+        trials = Trials(rig, terrain, out / "trials", routine, start.start if start else STRAIGHT)
         if start is None:  # the question before moving must not come a minute ahead of the motion
             trials.probe()
             stack.enter_context(working_in(out, setup, resume))

@@ -7,15 +7,13 @@ import numpy as np
 
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import RunSetup, record
+from undula.app.snake.playing import record, snake_setup
 from undula.arrays import Floats
-from undula.descriptions.files import validate
-from undula.descriptions.terrain import Terrain
 from undula.device import Controller, DeviceSpec, Sample
 from undula.errors import InputError
-from undula.runs.folder import MANIFEST
 from undula.runs.outputs import check_unused
 from undula.runs.record import Run, Stream
+from undula.terrains.terrain import Terrain
 
 
 def sent_commands(recorded: Run) -> Stream:
@@ -31,13 +29,6 @@ def sent_commands(recorded: Run) -> Stream:
 def duration(sent: Stream) -> float:
     """Return the time from a run's start to the end of its last command's period."""
     return round(float(sent.times[-1] + np.median(np.diff(sent.times))), 5)
-
-
-def snake_setup(recorded: Run) -> RunSetup:
-    """Return the setup of a run of the snake."""
-    if "settle_s" not in recorded.configuration:
-        raise InputError("This is not a run of a gait on the snake. Give one from `undula run` or `compare`.")
-    return validate(RunSetup, recorded.configuration, MANIFEST)
 
 
 def replay(
@@ -60,8 +51,9 @@ def replay(
         check_unused(out)
     seconds = duration(sent)
     scored = seconds if before.seconds is None or before.seconds > seconds + 1e-3 else before.seconds
+    rig = rig.dressed_for(before.gait)
     setup = before.changed(rig=rig, terrain=terrain or before.terrain, seconds=scored)
-    device = rig.device(setup.terrain)
+    device = rig.device(setup.terrain, setup.start)
     with device:
         ask_to_move(device, confirm)
         controller = _retimed(sent, before.rig.wire().send_offsets_s, device.spec)

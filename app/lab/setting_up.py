@@ -13,11 +13,11 @@ from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
 from undula.clock import Clock, MonotonicClock
 from undula.descriptions.files import validate
-from undula.descriptions.terrain import Terrain
 from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError
 from undula.runner import control_period
 from undula.runs.outputs import replace_file, write_new_file
+from undula.terrains.terrain import FLAT
 from undula.wire import JointWiring, Wire
 
 _HOW_TO_LOOK = (
@@ -91,7 +91,7 @@ def _paths(rig: SnakeRig, clock: Clock, stack: ExitStack) -> Mapping[str | None,
 
     from undula.app.bench.snake import SnakeWorld, true_snake  # it loads MuJoCo
 
-    world = SnakeWorld(rig, true_snake(rig, Terrain()), clock)
+    world = SnakeWorld(rig, true_snake(rig, FLAT), clock)
     stack.enter_context(world)
     return world.boards.paths
 

@@ -19,11 +19,12 @@ from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.safety import ARENA_EDGE, MARKER_LOST, OVERCURRENT, OVERHEATING, STALE
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Controller, DeviceSpec, Sample, Simulator
 from undula.errors import Fault, InputError
 from undula.metrics import POSITION, Score
 from undula.runs.record import Run
+from undula.terrains.terrain import Terrain
 from undula.watch import Tripped, Watch
 
 ATTEMPTS = 3
@@ -31,7 +32,7 @@ _EASE_S = 1.0
 _POLL_S = 0.1
 _TIPPING_TURNS = 0.15
 _NEAR_MIDDLE = 0.7  # of the most clearance that the arena has, beyond which moving the robot gains little
-_PUT_BACK = "Lay the snake straight, in the middle of the arena and with its marker up."
+_PUT_BACK = "Lay the snake {}, in the middle of the arena and with its marker up."
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,12 @@ class _NobodyThere(Fault):
 class Trials:
     """A rig, connected for as long as the context lasts, on which each attempt is logged in `folder`."""
 
-    def __init__(self, rig: SnakeRig, terrain: Terrain, folder: Path | None, routine: Routine) -> None:
+    def __init__(
+        self, rig: SnakeRig, terrain: Terrain, folder: Path | None, routine: Routine, start: Start = STRAIGHT
+    ) -> None:
         self._rig = rig
-        self._device = rig.device(terrain)
+        self._device = rig.device(terrain, start)
+        self._put_back_task = _PUT_BACK.format("straight" if start.is_straight else "in its starting pose")
         self._folder = folder
         self._routine = routine
         self._tether = Tether()
@@ -106,12 +110,13 @@ class Trials:
         """Play a gait until it has a score. After an overload or a low supply it does not try again."""
         foreseen = foresee(gait, self._rig, seconds)
         rolls = abs(foreseen.roll_turns or 0.0) > _TIPPING_TURNS
+        can_mirror = self._rig.is_tethered and gait.start.is_straight
         setup = RunSetup(rig=self._rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
         for attempt in range(1, ATTEMPTS + 1):
             try:
                 self._get_ready(seconds, foreseen.distance_m or 0.0, rolls)
                 self._rolled |= rolls
-                mirrored = self._rig.is_tethered and self._tether.wants_mirror(foreseen.roll_turns or 0.0)
+                mirrored = can_mirror and self._tether.wants_mirror(foreseen.roll_turns or 0.0)
                 return self._attempt(gait, setup.changed(mirrored=mirrored), seconds, name)
             except Fault as error:
                 fault = error.fault if isinstance(error, Tripped) else None
@@ -197,10 +202,10 @@ class Trials:
             self._device.reset()
         elif self._routine.pause is None:
             raise _NobodyThere(
-                f"The robot needs repositioning, and there is no terminal to pause on. {_PUT_BACK}"
+                f"The robot needs repositioning, and there is no terminal to pause on. {self._put_back_task}"
             )
         else:
-            self._routine.pause(self._safely(_PUT_BACK))
+            self._routine.pause(self._safely(self._put_back_task))
         self._since_put_back, self._rolled = 0, False
 
     def _reconnect(self) -> None:
@@ -221,13 +226,13 @@ class Trials:
 
 
 def _there_and_back(gait: Gait, spec: DeviceSpec, seconds: float, mirrored: bool) -> Controller:
-    """Play a gait and then ease to straight, so that engaging the joints for the next trial jerks nothing."""
+    """Play a gait and then ease to rest, so that engaging the joints for the next trial jerks nothing."""
     player = GaitPlayer(gait, spec)
-    signs = np.resize([1, -1 if mirrored else 1], len(spec.commands))
+    rest, signs = spec.rest, np.resize([1, -1 if mirrored else 1], len(spec.commands))
 
     def controller(time: float, samples: Mapping[str, Sample]) -> Floats:
         share = min(max(1 - (time - seconds) / (0.8 * _EASE_S), 0.0), 1.0)
-        command: Floats = share * signs * player(time, samples)
+        command: Floats = rest + share * (signs * player(time, samples) - rest)
         return command
 
     return controller

@@ -119,7 +119,3 @@ class SnakeActuator(BoardActuator):
     def simulated(self, kind: Literal["mujoco", "fast"]) -> Self:
         """Return a simulator that has this actuator's wiring and timing."""
         return self.changed(kind=kind, maestro=self.maestro, dynamixel=self.dynamixel)
-
-    def driver(self, snake: Snake, clock: Clock, paths: Paths | None = None) -> BoardDriver:
-        """Return the board's driver, not yet connected. `paths` replaces the wire's ports with others."""
-        return self.position_driver(self.wire(snake), clock, paths)

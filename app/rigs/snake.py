@@ -10,15 +10,18 @@ from undula.app.bench.settings import SnakeEmulation
 from undula.app.rigs.actuator import ActuatorKind, SnakeActuator
 from undula.app.rigs.sensors import AnySensor, with_sensor_files
 from undula.clock import Clock, MonotonicClock
+from undula.controllers.gaits.gait import Gait
 from undula.descriptions.files import Stored, include, validate
 from undula.descriptions.safety import Safety
 from undula.descriptions.servo import Servo
+from undula.descriptions.skin import Skin
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Device
 from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError, suggestion
 from undula.metrics import POSITION
+from undula.terrains.terrain import FLAT, Terrain
 from undula.wire import Wire
 
 RIG_NAMES = (*get_args(ActuatorKind), "emulator")
@@ -94,8 +97,14 @@ class SnakeRig(Stored):
             return "the robot" if self.is_hardware else "the emulated bench"
         return "MuJoCo" if self.actuator.kind == "mujoco" else "the batch engine"
 
-    def wire(self) -> Wire:
-        return self.actuator.wire(self.robot)
+    def wire(self, start: Start = STRAIGHT) -> Wire:
+        return self.actuator.wire(self.robot).resting_at(start.angles(self.robot.links))
+
+    def dressed_for(self, gait: Gait | None) -> Self:
+        """Return the rig with a gait's skin on its robot, unless that was given a skin of its own."""
+        if gait is None or gait.skin is None or "skin" in self.robot.model_fields_set:
+            return self
+        return self.changed(robot=self.robot.changed(skin=gait.skin))
 
     def simulated(self, kind: Literal["mujoco", "fast"] = "mujoco") -> Self:
         """Return the rig's model: its robot and wiring in a simulator."""
@@ -111,31 +120,32 @@ class SnakeRig(Stored):
         clock: Clock,
         paths: Mapping[str | None, str] | None = None,
         sensors: Sequence[AnySensor] | None = None,
+        start: Start = STRAIGHT,
     ) -> SensedDevice:
         """Return the board's driver with the sensors and limits, by default on the rig's own ports."""
         built = [sensor.sensor(clock, POSITION) for sensor in (self.sensors if sensors is None else sensors)]
-        return SensedDevice(self.actuator.driver(self.robot, clock, paths), built, self.safety)
+        return SensedDevice(self.actuator.position_driver(self.wire(start), clock, paths), built, self.safety)
 
-    def device(self, terrain: Terrain | None = None) -> Device:
+    def device(self, terrain: Terrain = FLAT, start: Start = STRAIGHT) -> Device:
         """Return the rig's device, not yet connected. Only a simulation uses the terrain."""
         # Each backend is imported only when used, so that driving hardware never loads a simulator.
         if self.is_hardware:
-            return self.drivers(MonotonicClock())
+            return self.drivers(MonotonicClock(), start=start)
         if self.emulator is not None:
             from undula.app.bench.snake import snake_bench, true_snake
 
-            return snake_bench(self, true_snake(self, terrain or Terrain()))
+            return snake_bench(self, true_snake(self, terrain, start), start)
 
         from undula.sim.snake.body import SimulatedSnake
 
         if self.actuator.kind == "fast":
             from undula.sim.snake.batch.body import FastBody
 
-            return SimulatedSnake(FastBody(self.robot, terrain or Terrain()), self.wire())
+            return SimulatedSnake(FastBody(self.robot, terrain, start), self.wire(start))
 
         from undula.sim.snake.mujoco_body import MujocoBody
 
-        return SimulatedSnake(MujocoBody(self.robot, terrain or Terrain()), self.wire())
+        return SimulatedSnake(MujocoBody(self.robot, terrain, start), self.wire(start))
 
     def overridden(
         self,
@@ -145,6 +155,7 @@ class SnakeRig(Stored):
         rate_hz: float | None = None,
         robot: Snake | None = None,
         servo: Servo | None = None,
+        skin: Skin | None = None,
     ) -> Self:
         """Return this rig with whichever of the arguments are given in place of its own."""
         if port is not None and not self.is_hardware:
@@ -153,11 +164,11 @@ class SnakeRig(Stored):
             )
         if port is not None and self.actuator.port not in self.wire().ports:
             raise InputError("Every joint of this rig names its own port. Change those, and drop --port.")
-        snake = robot or self.robot
+        parts = {key: value for key, value in (("servo", servo), ("skin", skin)) if value is not None}
         wiring = {key: value for key, value in (("port", port), ("baud", baud)) if value is not None}
         changed = {
             "rate_hz": self.rate_hz if rate_hz is None else rate_hz,
-            "robot": snake if servo is None else snake.changed(servo=servo),
+            "robot": (robot or self.robot).changed(**parts),
             "actuator": dict(self.actuator) | wiring,
         }
         return validate(type(self), dict(self) | changed, "the rig, with the options given")

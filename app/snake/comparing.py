@@ -53,19 +53,21 @@ def compare(
     routine = routine or Routine()
     random = np.random.default_rng(seed)
     scores: list[list[Score]] = [[] for _ in gaits]
-    with ExitStack() as stack:
-        robot = None
-        if rig.actuator.is_board:
-            robot = stack.enter_context(Trials(rig, gaits[0].terrain, out, routine))
-        perturbed = robot is None and repeats > 1
+    with _Robot(rig, out, routine) as robot:
+        is_board = rig.actuator.is_board
         for repeat in range(repeats):
-            drawn = rig.changed(robot=rig.robot.perturbed(random)) if perturbed else rig
-            for index in range(len(gaits)) if robot is None else random.permutation(len(gaits)).tolist():
+            draw = random.integers(2**63) if repeats > 1 and not is_board else None
+            for index in random.permutation(len(gaits)).tolist() if is_board else range(len(gaits)):
                 gait, name = gaits[index], f"gait-{index + 1}-repeat-{repeat + 1}"
-                if robot is not None:
-                    scores[index].append(_measure(robot, gait, name, seconds, settle_s, routine))
+                if is_board:
+                    scores[index].append(
+                        _measure(robot.ready_for(gait), gait, name, seconds, settle_s, routine)
+                    )
                 else:
-                    folder, drawn_by = out and out / name, seed if perturbed else None
+                    drawn = rig.dressed_for(gait)
+                    if draw is not None:
+                        drawn = drawn.changed(robot=drawn.robot.perturbed(np.random.default_rng(draw)))
+                    folder, drawn_by = out and out / name, None if draw is None else seed
                     recorded = play(
                         gait, drawn, seconds=seconds, settle_s=settle_s, out=folder, seed=drawn_by
                     )
@@ -73,6 +75,23 @@ def compare(
                 if on_trial is not None:
                     on_trial(index, scores[index][-1])
     return scores
+
+
+class _Robot(ExitStack):
+    """A real or emulated robot. It is connected anew, which asks again, for a gait that starts otherwise."""
+
+    def __init__(self, rig: SnakeRig, out: Path | None, routine: Routine) -> None:
+        super().__init__()
+        self._rig, self._out, self._routine = rig, out, routine
+        self._staging: object = None
+
+    def ready_for(self, gait: Gait) -> Trials:
+        staging = gait.start if self._rig.is_hardware else (gait.start, gait.terrain, gait.skin)
+        if staging != self._staging:
+            self.close()
+            trials = Trials(self._rig.dressed_for(gait), gait.terrain, self._out, self._routine, gait.start)
+            self._trials, self._staging = self.enter_context(trials), staging
+        return self._trials
 
 
 def _measure(

@@ -37,9 +37,9 @@ class DryRun:
 
 def dry_run(gait: Gait, rig: SnakeRig, seconds: float = 10.0) -> DryRun:
     """Run the real loop and guard on a virtual clock, into nothing."""
-    wire = rig.wire()
-    peaks = _Peaks()
+    wire = rig.wire(gait.start)
     with _LooseEnd(wire) as device:
+        peaks = _Peaks(device.spec.rest)
         outcome = run(device, GaitPlayer(gait, device.spec), seconds, peaks, rate_hz=rig.rate_hz)
     period = control_period(device.spec, rig.rate_hz)
     return DryRun(
@@ -74,8 +74,10 @@ class _LooseEnd(Device):
 class _Peaks(MemoryRecorder):
     """Keeps only the largest requested angle, and the largest change from one tick to the next."""
 
-    angle = step = 0.0
-    _previous: Floats | float = 0.0
+    def __init__(self, rest: Floats) -> None:
+        super().__init__()
+        self.angle = self.step = 0.0
+        self._previous = rest
 
     def add(self, rows: Sequence[Row]) -> None:
         for stream, _, values in rows:

@@ -11,12 +11,12 @@ from undula.app.rigs.sensors import Lines
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.playing import RunSetup
 from undula.clock import MonotonicClock
-from undula.descriptions.terrain import Terrain
 from undula.device import Sample
 from undula.metrics import POSITION
 from undula.runner import check_seconds
 from undula.runs.folder import FolderRecorder
 from undula.runs.record import Outcome
+from undula.terrains.terrain import Terrain
 
 _POLL_S = 0.1
 

@@ -21,9 +21,9 @@ from undula.app.snake.search_folder import (
 )
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.files import Description, Stored, read_json, validate
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.start import STRAIGHT, Start
 from undula.errors import Fault, InputError
-from undula.learning.encodings.encoding import PERIOD_S
 from undula.learning.evaluation.cluster import ClusterEvaluator
 from undula.learning.evaluation.mujoco import MujocoEvaluator
 from undula.learning.evaluation.trial import Conditions, Evaluator
@@ -33,6 +33,9 @@ from undula.learning.search.loop import Search
 from undula.learning.search.settings import SearchSettings
 from undula.metrics import whole_cycles
 from undula.runs.outputs import replace_file
+from undula.sim.snake.batch.scope import beyond_scope
+from undula.terrains.library import AnyTerrain
+from undula.terrains.terrain import FLAT
 
 _SHORTLIST = 48
 _LONGEST_TRIAL_S = 600.0
@@ -44,7 +47,8 @@ class SearchSetup(Stored):
     undula_version: str = undula.__version__
     settings: SearchSettings = SearchSettings()
     rig: SnakeRig = SnakeRig.model_validate({"actuator": {"kind": "fast"}})
-    terrain: Terrain = Terrain()
+    terrain: AnyTerrain = FLAT
+    start: Start = STRAIGHT
     seconds: float = 10.0
     settle_s: float = 2.0
 
@@ -54,11 +58,23 @@ class SearchSetup(Stored):
             raise ValueError("a search needs a simulator: --on fast or mujoco. Any rig can play its gait.")
         if self.seconds > _LONGEST_TRIAL_S:
             raise ValueError(f"a trial may last at most {_LONGEST_TRIAL_S:g} s. Lower --seconds.")
-        whole_cycles(self.settle_s, self.seconds, PERIOD_S.high)
+        whole_cycles(self.settle_s, self.seconds, self.settings.longest_period_s)
         return self
 
     def conditions(self) -> Conditions:
-        return Conditions(self.terrain, self.rig.wire(), self.rig.rate_hz, self.seconds, self.settle_s)
+        rig = self.rig
+        return Conditions(self.terrain, rig.wire(), rig.rate_hz, self.seconds, self.settle_s, self.start)
+
+    @property
+    def engine(self) -> str:
+        """The rig's simulator, or MuJoCo where that is the batch engine and does not apply."""
+        kind = self.rig.actuator.kind
+        return "mujoco" if kind == "fast" and beyond_scope(self.rig.robot, self.terrain, self.start) else kind
+
+    def staged(self, gait: Gait) -> Gait:
+        """Return a gait that carries what it was learned on, so that it plays as it did here."""
+        skin = self.rig.robot.skin
+        return gait.changed(terrain=self.terrain, start=self.start, skin=None if skin == Skin() else skin)
 
 
 class _Standing(Description):
@@ -104,6 +120,10 @@ def learn(
     if resume:
         check_same(read_setup(out), setup, out)
     snake = setup.rig.robot
+    if setup.engine != "fast":
+        setup.rig.simulated().device(
+            setup.terrain, setup.start
+        )  # to refuse a start that does not fit, at once
     search = Search(setup.settings, snake)
     with ExitStack() as stack:
         faithful = stack.enter_context(MujocoEvaluator(setup.conditions(), workers))
@@ -114,15 +134,15 @@ def learn(
 
         search.run(evaluator, out / LOG_FILE, on_progress)
         candidates = search.shortlist(_SHORTLIST)
-        if setup.rig.actuator.kind == "fast":
+        if setup.engine == "fast":
             candidates = screen(candidates, setup.settings, snake, evaluator)
-        return _publish(search, final_check(candidates, setup.settings, snake, faithful), setup.terrain, out)
+        return _publish(search, final_check(candidates, setup.settings, snake, faithful), setup, out)
 
 
 def _search_evaluator(
     setup: SearchSetup, faithful: Evaluator, workers: int | None, cluster: str | None, stack: ExitStack
 ) -> Evaluator:
-    if setup.rig.actuator.kind == "mujoco":
+    if setup.engine == "mujoco":
         if cluster is None:
             return faithful
         return stack.enter_context(ClusterEvaluator(cluster, MujocoEvaluator(setup.conditions()), chunk=1))
@@ -134,7 +154,7 @@ def _search_evaluator(
     return stack.enter_context(ClusterEvaluator(cluster, FastEvaluator(setup.conditions(), 1), chunk=64))
 
 
-def _publish(search: Search, finalists: list[Finalist], terrain: Terrain, out: Path) -> SearchResult:
+def _publish(search: Search, finalists: list[Finalist], setup: SearchSetup, out: Path) -> SearchResult:
     """Write the result last, since it marks the search as finished."""
     if finalists[0].robust.score.speed_m_s is None:
         raise Fault(
@@ -142,7 +162,7 @@ def _publish(search: Search, finalists: list[Finalist], terrain: Terrain, out: P
         )
 
     def write_gait(gait: Gait, path: Path) -> None:
-        replace_file(path, gait.changed(terrain=terrain).as_toml())
+        replace_file(path, setup.staged(gait).as_toml())
 
     write_gait(finalists[0].gait, out / GAIT_FILE)
     if isinstance(search.optimiser, MapElites):

@@ -13,7 +13,7 @@ from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.library import AnyGait, load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.files import Description, validate
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Controller, Device
 from undula.errors import Fault, InputError, Interrupted
 from undula.metrics import POSITION, POWER, Score, score_streams, whole_cycles
@@ -21,6 +21,8 @@ from undula.runner import check_seconds, run
 from undula.runs.folder import MANIFEST, FolderRecorder
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
+from undula.terrains.library import AnyTerrain
+from undula.terrains.terrain import Terrain
 from undula.watch import Tripped
 
 HOLDING = "The servos hold their last pose. Switch off their power to let them go."
@@ -31,11 +33,22 @@ class RunSetup(Description):
 
     rig: SnakeRig
     gait: AnyGait | None = None
-    terrain: Terrain
+    terrain: AnyTerrain
     seconds: float | None = None
     settle_s: float
     mirrored: bool = False
     """Whether left and right were swapped, to unwind a tether."""
+
+    @property
+    def start(self) -> Start:
+        return STRAIGHT if self.gait is None else self.gait.start
+
+
+def snake_setup(recorded: Run) -> RunSetup:
+    """Return the setup of a run of the snake."""
+    if "settle_s" not in recorded.configuration:
+        raise InputError("This is not a run of the snake. Give one from `undula run` or `compare`.")
+    return validate(RunSetup, recorded.configuration, MANIFEST)
 
 
 def load_gait_for(rig: SnakeRig, name_or_path: str | Path, terrain: Terrain | None = None) -> Gait:
@@ -73,8 +86,9 @@ def play(
     check_timing(gait, rig, seconds, settle_s)
     if out is not None:
         check_unused(out)
+    rig = rig.dressed_for(gait)
     setup = RunSetup(rig=rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
-    device = rig.device(gait.terrain)
+    device = rig.device(gait.terrain, gait.start)
     player = GaitPlayer(gait, device.spec)
     with device:
         ask_to_move(device, confirm)
@@ -134,10 +148,7 @@ def clipping_warning(recorded: Run) -> str | None:
 
 def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float | None = None) -> Score:
     """Score a run of the snake over the whole cycles that it recorded, by default as it was set up."""
-    if "settle_s" not in recorded.configuration:
-        raise InputError("This is not a run of the snake, so it has no score. Give one from `undula run`.")
-    setup = validate(RunSetup, recorded.configuration, MANIFEST)
-    streams = recorded.streams
+    setup, streams = snake_setup(recorded), recorded.streams
     measured = [streams[sensor.name] for sensor in (POSITION, POWER) if sensor.name in streams]
     if not measured:
         return Score()

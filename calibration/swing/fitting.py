@@ -24,8 +24,8 @@ from undula.calibration.solver import Parameter, Solution, long_run_variance, so
 from undula.calibration.steps.fitting import StepFit
 from undula.calibration.swing.finding import HOW_TO_RECORD, find_swing
 from undula.descriptions.servo import Servo
-from undula.descriptions.terrain import GRAVITY
 from undula.errors import InputError
+from undula.terrains.terrain import GRAVITY
 
 _FRICTION_PRICE = 8.0  # in χ², as for a term of the servo model
 _POOR_FIT, _NO_FIT = 0.1, 0.5  # the rms error, as a share of the angle's standard deviation

@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from undula.arrays import Floats
-from undula.controllers.gaits.gait import Angle, Gait, Phase, interleave
+from undula.controllers.gaits.gait import Gait, Phase, interleave
 from undula.descriptions.files import Description
+from undula.descriptions.start import Angle
 
 MAX_TERMS = 2000
 

@@ -1,27 +1,32 @@
 """What every kind of gait has in common."""
 
 from abc import abstractmethod
-from typing import Annotated, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
 
 from undula.arrays import Floats
 from undula.descriptions.files import Stored
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.skin import AnySkin
+from undula.descriptions.start import STRAIGHT, Start
+from undula.terrains.library import AnyTerrain
+from undula.terrains.terrain import FLAT
 
-Angle: TypeAlias = Annotated[float, Field(ge=-360, le=360)]
 Phase: TypeAlias = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
 class Gait(Stored):
-    """Joint angles as a periodic function of phase. It starts from straight, growing over `ramp_s`."""
+    """Joint angles as a periodic function of phase. They grow from its `start` over `ramp_s`."""
 
     kind: str
     period_s: float = Field(ge=0.01, le=3600)
     ramp_s: float = Field(default=1.0, ge=0, le=3600)
-    terrain: Terrain = Terrain()
+    terrain: AnyTerrain = FLAT
     """Where a simulator plays it, unless told otherwise."""
+    skin: AnySkin | None = None
+    """What a simulator dresses the robot in, unless that has a skin of its own."""
+    start: Start = STRAIGHT
 
     @abstractmethod
     def angles(self, phases: Floats) -> Floats:
@@ -29,6 +34,11 @@ class Gait(Stored):
 
     def check_fits(self, links: int) -> None:
         """Raise InputError if this gait was written for another number of links."""
+        self.start.angles(links)
+
+    def staged_like(self, other: "Gait") -> Self:
+        """Return this gait with another's terrain, skin, start and ramp."""
+        return self.changed(terrain=other.terrain, skin=other.skin, start=other.start, ramp_s=other.ramp_s)
 
     def ramp(self, times: Floats) -> Floats:
         """Return the share of the full motion that applies at each time since the start."""

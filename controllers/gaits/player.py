@@ -20,6 +20,7 @@ class GaitPlayer:
         gait.check_fits(len(spec.commands) // 2)
         self.gait = gait
         self._send_offsets = np.array([channel.send_offset_s for channel in spec.commands])
+        self._rest = spec.rest
         self._period = gait.period_s
         self._since = self._phase_then = 0.0  # when the period last changed, and the phase at that time
 
@@ -30,4 +31,4 @@ class GaitPlayer:
             self._period, self._since = gait.period_s, time
         times = time + self._send_offsets
         phases = self._phase_then + math.tau * (times - self._since) / self._period
-        return gait.ramp(times) * gait.angles(phases)
+        return self._rest + gait.ramp(times) * (gait.angles(phases) - self._rest)

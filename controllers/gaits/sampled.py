@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from undula.arrays import Floats
-from undula.controllers.gaits.gait import Angle, Gait, interleave
+from undula.controllers.gaits.gait import Gait, interleave
+from undula.descriptions.start import Angle
 from undula.errors import InputError
 
 MAX_SLICES = 4096
@@ -52,6 +53,7 @@ class TableGait(Gait):
         return _read_loop(np.radians(self.angles_deg), phases)
 
     def check_fits(self, links: int) -> None:
+        super().check_fits(links)
         if len(self.angles_deg[0]) != 2 * links:
             raise InputError(
                 f"angles_deg has {len(self.angles_deg[0])} angles in a row, but the robot has {2 * links} "

@@ -1,20 +1,14 @@
 """The thesis's sine gait (7.4.3): one travelling wave in each plane."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
-from pydantic import Discriminator, Field, Tag
+from pydantic import Field
 
 from undula.arrays import Floats
-from undula.controllers.gaits.gait import Angle, Gait, Phase, interleave
+from undula.controllers.gaits.gait import Gait, Phase, interleave
 from undula.descriptions.files import Description
-from undula.errors import InputError
-
-PerLink: TypeAlias = Annotated[
-    Annotated[Angle, Tag("<all>")] | Annotated[tuple[Angle, ...], Tag("<each>")],
-    Discriminator(lambda value: "<each>" if isinstance(value, list | tuple) else "<all>"),
-]
-"""One angle in degrees for all links, or one for each, from the head."""
+from undula.descriptions.start import PerLink, check_per_link
 
 
 class PlaneWave(Description):
@@ -54,10 +48,6 @@ class WaveGait(Gait):
         return interleave(self.pitch.angles(phases[..., 0::2]), self.yaw.angles(phases[..., 1::2]))
 
     def check_fits(self, links: int) -> None:
-        for plane, wave in (("pitch", self.pitch), ("yaw", self.yaw)):
-            for key, value in wave:
-                if isinstance(value, tuple) and len(value) != links:
-                    raise InputError(
-                        f"{plane}.{key} has {len(value)} values, but the robot has {links} links. "
-                        "Give one for each link, or a single number."
-                    )
+        super().check_fits(links)
+        check_per_link(self.pitch, "pitch", links)
+        check_per_link(self.yaw, "yaw", links)

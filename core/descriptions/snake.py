@@ -11,8 +11,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from undula.arrays import Floats
-from undula.descriptions.files import Description, Stored, include
+from undula.descriptions.files import Stored, include
 from undula.descriptions.servo import Servo
+from undula.descriptions.skin import AnySkin, Skin
 
 MAX_LINKS = 500
 SELF_COLLISION_GAP = 4
@@ -20,26 +21,6 @@ SELF_COLLISION_GAP = 4
 
 _TRIM_ERROR_DEG = 1.0
 _FRICTION_ERROR = 0.1
-
-Friction = Annotated[float, Field(gt=0, le=10)]
-
-
-class Skin(Description):
-    """Coulomb friction against the ground. It is the same in every direction unless more is given."""
-
-    friction: Friction = 0.35
-    """Sliding along the body, head first."""
-    friction_across: Friction | None = None
-    friction_backward: Friction | None = None
-
-    @property
-    def coefficients(self) -> tuple[float, float, float]:
-        """The friction forward, across and backward."""
-        return self.friction, self.friction_across or self.friction, self.friction_backward or self.friction
-
-    def scaled(self, factor: float) -> Self:
-        """Return this skin on a ground that is `factor` times as grippy."""
-        return self.model_copy(update={name: value * factor for name, value in self if value is not None})
 
 
 class Snake(Stored):
@@ -54,7 +35,7 @@ class Snake(Stored):
     joint_limit_deg: float = Field(default=85.0, gt=0, le=180)
     trim_errors_deg: tuple[Annotated[float, Field(ge=-90, le=90)], ...] = ()
     """How far each simulated joint sits from where it is told to."""
-    skin: Skin = Skin()
+    skin: AnySkin = Skin()
     servo: Servo = Servo()
 
     @classmethod
@@ -77,6 +58,10 @@ class Snake(Stored):
         return 2 * self.links
 
     @property
+    def length_m(self) -> float:
+        return self.links * self.link_length_m
+
+    @property
     def body_lengths(self) -> Floats:
         """Each rigid body's length in m, from the head. Joint j lies between bodies j and j + 1."""
         between_links = self.link_length_m - self.joint_spacing_m
@@ -87,7 +72,7 @@ class Snake(Stored):
     @property
     def body_masses(self) -> Floats:
         """Each body's mass in kg, in proportion to its length."""
-        return self.mass_kg * self.body_lengths / (self.links * self.link_length_m)
+        return self.mass_kg * self.body_lengths / self.length_m
 
     @property
     def body_inertias(self) -> Floats:

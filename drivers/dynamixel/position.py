@@ -24,7 +24,8 @@ class Dynamixel(DynamixelDriver):
         angles = SensorChannel(JOINTS, tuple(f"{channel.name}_rad" for channel in self.wire.channels))
         warning = [
             self.summary(),
-            "Each joint in turn stiffens where it is. Then all move slowly to straight. Stand clear.",
+            f"Each joint in turn stiffens where it is. Then all move slowly to {self.wire.rest_pose}. "
+            "Stand clear.",
             "After a stop the servos hold their pose.",
         ]
         return DeviceSpec(
@@ -56,7 +57,7 @@ class Dynamixel(DynamixelDriver):
             start[joint] = self._get(registers.PRESENT_POSITION, [joint])[0] % COUNTS_PER_TURN
             self._engage(joint, int(start[joint]))
             self._pause(0.0 if holding[joint] else self._engage_interval_s)
-        rest = self.wire.encode(np.array([channel.rest for channel in self.spec.commands]))
+        rest = self.wire.encode(self.spec.rest)
         furthest_deg = np.degrees(np.abs(self.wire.decode(rest) - self.wire.decode(start))).max()
         frames = max(1, math.ceil(furthest_deg / _APPROACH_DEG_S / self.wire.frame_time_s))
         for counts in np.linspace(start, rest, frames + 1)[1:]:

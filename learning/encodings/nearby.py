@@ -63,9 +63,7 @@ class NearbyEncoding:
         means = interleave(*self._means)
         swing = (np.degrees(gait.angles(phases)) - means) * np.tile(scales, self._links)
         angles = np.clip(means + swing + np.tile(offsets, self._links), -360, 360).round(2)
-        return TableGait(
-            period_s=period, ramp_s=gait.ramp_s, terrain=gait.terrain, angles_deg=angles.tolist()
-        )
+        return TableGait(period_s=period, angles_deg=angles.tolist()).staged_like(gait)
 
     def encode(self, gait: Gait) -> Floats:
         """Return the middle of the cube, whatever the gait."""

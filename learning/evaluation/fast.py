@@ -21,6 +21,7 @@ from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.pack import sample_steps_for
 from undula.sim.snake.batch.playback import Part, Playback
 from undula.sim.snake.batch.records import Records, floats
+from undula.sim.snake.batch.scope import check_scope
 
 _PACKS_PER_WORKER = 3  # set up ahead: enough to keep it busy, and few enough to keep memory flat
 
@@ -71,6 +72,7 @@ class FastEvaluator:
                 f"The wire has {joints} servos, but a trial's robot has {trial.snake.joints} joints. "
                 "Build the wire for the same robot."
             )
+        check_scope(trial.snake, self.conditions.terrain, self.conditions.start)
         trial.gait.check_fits(trial.snake.links)
         return whole_cycles(self.conditions.settle_s, self.conditions.seconds, trial.gait.period_s)
 
@@ -89,11 +91,12 @@ class FastEvaluator:
 
     def _requested(self, gaits: Iterable[Gait]) -> Iterator[Floats]:
         """Yield what a `GaitPlayer` would ask for with each gait, by [tick, joint]."""
+        rest = self._channels.rest
         ramps: dict[tuple[type, float], Floats] = {}
         for gait in gaits:
             if (key := (type(gait), gait.ramp_s)) not in ramps:
                 ramps[key] = gait.ramp(self._times)
-            yield ramps[key] * gait.angles(self._times * (math.tau / gait.period_s))
+            yield rest + ramps[key] * (gait.angles(self._times * (math.tau / gait.period_s)) - rest)
 
     def _result(self, trial: Trial, window: tuple[float, float], figures: list[float]) -> TrialResult:
         if not math.isfinite(sum(figures)):

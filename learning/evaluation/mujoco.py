@@ -58,7 +58,8 @@ class MujocoEvaluator:
 def _play(conditions: Conditions, trial: Trial) -> TrialResult:
     window = whole_cycles(conditions.settle_s, conditions.seconds, trial.gait.period_s)
     recorder = MemoryRecorder()
-    with SimulatedSnake(MujocoBody(trial.snake, conditions.terrain), conditions.wire) as device:
+    wire = conditions.wire.resting_at(conditions.start.angles(trial.snake.links))
+    with SimulatedSnake(MujocoBody(trial.snake, conditions.terrain, conditions.start), wire) as device:
         try:
             run(
                 device,

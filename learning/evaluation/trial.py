@@ -8,9 +8,10 @@ import numpy as np
 
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.metrics import Score
 from undula.runs.record import Stream
+from undula.terrains.terrain import Terrain
 from undula.wire import Wire
 
 PEAK_POWER_SPAN_S = 0.0625
@@ -26,6 +27,7 @@ class Conditions:
     rate_hz: float | None = None
     seconds: float = 10.0
     settle_s: float = 2.0
+    start: Start = STRAIGHT
 
 
 class Trial(NamedTuple):

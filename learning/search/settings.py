@@ -10,7 +10,8 @@ from undula.arrays import Floats
 from undula.controllers.gaits.library import AnyGait
 from undula.descriptions.files import Description
 from undula.errors import suggestion
-from undula.learning.encodings.encoding import Encoding
+from undula.learning.encodings.encoding import PERIOD_S, Encoding
+from undula.learning.encodings.nearby import NearbyEncoding
 from undula.learning.encodings.spectral import FourierEncoding, TableEncoding
 from undula.learning.encodings.tape import TapeEncoding
 from undula.learning.encodings.wave import WaveEncoding
@@ -69,7 +70,7 @@ class SearchSettings(Description):
     )
     preset: Literal["thesis"] | None = None
     """The thesis's constants and plain binary genes, with no restarts, for PBIL or the genetic algorithm."""
-    encoding: Literal["wave", "fourier", "tape", "table"] = "wave"
+    encoding: Literal["wave", "fourier", "tape", "table", "nearby"] = "wave"
     objective: Objective = Objective()
     evaluations: int = Field(default=8000, ge=1, le=10**9)
     """How many gaits to try."""
@@ -85,7 +86,11 @@ class SearchSettings(Description):
     @field_validator("optimiser", "encoding", mode="before")
     @classmethod
     def _check_name(cls, given: Any, info: ValidationInfo) -> str:
-        return optimiser_name(given) if info.field_name == "optimiser" else _known_name(given, _ENCODINGS)
+        return (
+            optimiser_name(given)
+            if info.field_name == "optimiser"
+            else _known_name(given, [*_ENCODINGS, "nearby"])
+        )
 
     @model_validator(mode="after")
     def _check_preset(self) -> Self:
@@ -93,9 +98,17 @@ class SearchSettings(Description):
             raise ValueError(
                 "the thesis preset needs --optimizer pbil or ga, and sets the population itself."
             )
+        if self.encoding == "nearby" and len(self.starts) != 1:
+            raise ValueError("the nearby encoding tunes one gait. Name it with --start.")
         return self
 
+    @property
+    def longest_period_s(self) -> float:
+        return max(PERIOD_S.high, self.starts[0].period_s if self.encoding == "nearby" else 0.0)
+
     def make_encoding(self, links: int) -> Encoding:
+        if self.encoding == "nearby":
+            return NearbyEncoding(self.starts[0], links, self.longest_period_s)
         return _ENCODINGS[self.encoding](links)
 
     def make_optimiser(self, encoding: Encoding, random: np.random.Generator) -> Optimiser:

@@ -20,7 +20,6 @@ from scipy.stats import spearmanr
 from undula.arrays import Floats
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
 from undula.learning.evaluation.fast import FastEvaluator
 from undula.learning.evaluation.trial import Conditions, Trial
 from undula.metrics import Score, score_streams, whole_cycles
@@ -28,6 +27,7 @@ from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake import mujoco_body, mujoco_model
 from undula.sim.snake.body import SimulatedSnake
+from undula.terrains.terrain import FLAT
 from undula.wire import Wire
 
 VARIATIONS = 4
@@ -96,7 +96,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     robot = Snake.load(arguments.robot) if arguments.robot else Snake()
-    conditions = Conditions(Terrain(), Wire(robot))
+    conditions = Conditions(FLAT, Wire(robot))
     random = np.random.default_rng(arguments.seed)
     snakes = [robot.perturbed(random) for _ in range(VARIATIONS)]
     score_in_mujoco = functools.partial(reference_score, conditions, arguments.step_ms / 1e3)

@@ -16,13 +16,13 @@ from _engine_gaits import random_gaits
 
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
 from undula.learning.evaluation.fast import FastEvaluator
 from undula.learning.evaluation.trial import Conditions, Trial
 from undula.metrics import whole_cycles
+from undula.terrains.terrain import FLAT
 from undula.wire import JointWiring, Wire
 
-FLAT = Conditions(Terrain(), Wire(Snake()))
+ON_FLAT = Conditions(FLAT, Wire(Snake()))
 LINKS = (2, 5, 10, 20, 50, 100)
 VARIATIONS = 4
 
@@ -30,9 +30,10 @@ FIRST_RUN = """
 import time
 from undula.controllers.gaits.library import load_gait
 from undula.learning.evaluation.fast import FastEvaluator
-from undula.learning.evaluation.trial import Conditions, Terrain, Trial, Snake, Wire
+from undula.learning.evaluation.trial import Conditions, Trial, Snake, Wire
+from undula.terrains.terrain import FLAT
 start = time.process_time()
-FastEvaluator(Conditions(Terrain(), Wire(Snake())))([Trial(load_gait("sidewinding"), Snake())])
+FastEvaluator(Conditions(FLAT, Wire(Snake())))([Trial(load_gait("sidewinding"), Snake())])
 print(time.process_time() - start)
 """
 
@@ -43,7 +44,7 @@ def timed(clock: Callable[[], float], work: Callable[..., object], *arguments: o
     return clock() - start
 
 
-def evaluate(trials: list[Trial], workers: int = 1, conditions: Conditions = FLAT) -> None:
+def evaluate(trials: list[Trial], workers: int = 1, conditions: Conditions = ON_FLAT) -> None:
     """Do everything from gaits to scores, set-up included."""
     if any(result.failed for result in FastEvaluator(conditions, workers)(trials)):
         sys.exit("A trial diverged.")
@@ -60,7 +61,7 @@ def summary(ratios: list[float]) -> str:
 def against_mujoco(rounds: int, count: int) -> None:
     """Play the same gaits on both, turn about, so that both feel the same changes in the machine's load."""
     mujoco.set_mju_user_warning(lambda message: None)  # the baseline is unstable on the odd gait
-    baseline, random = Baseline(Snake(), FLAT), np.random.default_rng(0)
+    baseline, random = Baseline(Snake(), ON_FLAT), np.random.default_rng(0)
     single, robust, simulated_s, baseline_s = [], [], 0.0, 0.0
     for seed in range(rounds):
         gaits, snakes = mixed_gaits(count, seed), [Snake().perturbed(random) for _ in range(VARIATIONS)]
@@ -68,7 +69,9 @@ def against_mujoco(rounds: int, count: int) -> None:
         single.append(theirs / timed(time.process_time, evaluate, [Trial(gait, Snake()) for gait in gaits]))
         trials = [Trial(gait, snake) for gait in gaits for snake in snakes]
         robust.append(VARIATIONS * theirs / timed(time.process_time, evaluate, trials))
-        simulated_s += sum(whole_cycles(FLAT.settle_s, FLAT.seconds, gait.period_s)[1] for gait in gaits)
+        simulated_s += sum(
+            whole_cycles(ON_FLAT.settle_s, ON_FLAT.seconds, gait.period_s)[1] for gait in gaits
+        )
         baseline_s += theirs
     print(
         f"Batch engine against tuned MuJoCo, in CPU time, {rounds} rounds of {count} gaits (target: 15 times)"
@@ -100,7 +103,7 @@ def with_more_links(rounds: int) -> None:
             snake = Snake(links=links)
             # Twenty servos a port, at 16 frames a second, so that every snake gets the same commands.
             joints = [JointWiring(address=j % 20, port=f"port {j // 20}") for j in range(snake.joints)]
-            conditions = Conditions(Terrain(), Wire(snake, joints=joints), rate_hz=16)
+            conditions = Conditions(FLAT, Wire(snake, joints=joints), rate_hz=16)
             trials = [Trial(gait, snake) for gait in gaits]
             costs[links].append(timed(time.process_time, evaluate, trials, 1, conditions))
     relative = {links: float(np.median(np.divide(costs[links], costs[10]))) for links in LINKS}

@@ -1,39 +1,58 @@
 """What every snake simulator shares: its interface, its sensors and the device in front of it."""
 
+import math
 from typing import Protocol
-
-import numpy as np
 
 from undula.arrays import Floats
 from undula.clock import VirtualClock
 from undula.device import Device, DeviceSpec, Sample, SensorChannel
+from undula.kinematics import headward, swept_area
 from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.wire import Wire
 
 JOINTS = "joints"
 MARKER = SensorChannel("marker", POSITION.columns)
 """A point on the middle of the snake's back. It is NaN while it faces down."""
+POSE = SensorChannel("pose", (*POSITION.columns, "rotation_x_rad", "rotation_y_rad", "rotation_z_rad"))
+"""The tip of the head, and its frame's rotation vector. `undula.kinematics.posed` places the rest."""
+CONTACTS = "contacts"
+"""How hard each body presses on the terrain."""
+
+_RING_GAP = 0.3  # between the ends, as a share of the body's length
+_RING_AREA = 0.5  # of a circle as long as the body
+_RING_LEAN = 0.7  # the sine of its tilt from upright
 
 
 def snake_sensors(joints: int) -> tuple[SensorChannel, ...]:
     """Return the streams that a simulated snake gives."""
-    return POSITION, ATTITUDE, POWER, SensorChannel(JOINTS, tuple(f"joint_{j}_rad" for j in range(joints)))
+    angles = SensorChannel(JOINTS, tuple(f"joint_{joint}_rad" for joint in range(joints)))
+    return POSITION, ATTITUDE, POWER, angles, POSE
 
 
-def attitude(centres: Floats, upward: Floats) -> tuple[float, float]:
+def contact_sensor(joints: int) -> SensorChannel:
+    return SensorChannel(CONTACTS, tuple(f"body_{body}_n" for body in range(joints + 1)))
+
+
+def attitude(centres: Floats, axes: Floats, length_m: float) -> tuple[float, float]:
     """Return a snake's facing and roll in rad, as `undula.metrics.ATTITUDE` defines them.
 
-    Rows are bodies, from the head: their centres in the world, and the world's z in their own frames.
-    Facing follows the line fitted through all the centres, which sways less than the head does.
+    Rows are bodies, from the head: their centres and their rotations in the world. Facing follows the line
+    fitted through all the centres, which sways less than the head does. An upright ring has no such line,
+    and faces the way that it would run as a wheel.
     """
-    headward = (len(centres) - 1) / 2 - np.arange(len(centres))
-    x, y, _ = headward @ centres
-    _, side, top = upward.sum(axis=0)
-    return float(np.arctan2(y, x)), float(np.arctan2(-side, top))
+    if math.dist(centres[0], centres[-1]) < _RING_GAP * length_m:
+        x, y, z = left = swept_area(centres)
+        area = math.hypot(x, y, z)
+        if area > _RING_AREA * length_m**2 / (4 * math.pi) and abs(z) < _RING_LEAN * area:
+            _, side, top = (left @ axes).sum(axis=0)
+            return math.atan2(-x, y), math.atan2(-top, -side)
+    x, y, _ = headward(centres)
+    _, side, top = axes[:, 2].sum(axis=0)
+    return math.atan2(y, x), math.atan2(-side, top)
 
 
 class SnakeBody(Protocol):
-    """A snake's physics, servos included. Its time starts at 0, with the snake straight and unpowered."""
+    """A snake's physics, servos included. Its time starts at 0, with the snake set down and unpowered."""
 
     sensors: tuple[SensorChannel, ...]
 
@@ -75,7 +94,7 @@ class SimulatedSnake(Device):
         return self.body.state()
 
     def _enable(self) -> None:
-        rest = self._wire.quantise(np.array([channel.rest for channel in self.spec.commands]))
+        rest = self._wire.quantise(self.spec.rest)
         for joint, angle in enumerate(rest.tolist()):
             self.body.set_target(self._body_time(), joint, angle)
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from undula.arrays import Floats
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Sample
 from undula.errors import Fault, InputError
 from undula.metrics import ATTITUDE, POSITION, POWER
-from undula.sim.snake.body import JOINTS, MARKER, attitude, snake_sensors
+from undula.sim.snake.body import CONTACTS, JOINTS, MARKER, POSE, attitude, contact_sensor, snake_sensors
 from undula.sim.snake.mujoco_model import snake_spec
+from undula.terrains.terrain import Terrain
 
 DEFAULT_STEP_S = 1 / 640
 """Half a command's time on the wire, so that every target arrives on a step."""
@@ -23,6 +24,7 @@ _SAMPLE_PERIOD_S = 1 / 80
 _MAX_PHASE_PER_STEP = 0.5  # of a servo's own oscillation, in rad; its spring is explicit, and fails at 2
 _ROOT_POSITIONS, _ROOT_SPEEDS = 7, 6
 _JAMMED_DAMPING = 1e3
+_DEEPEST_START = 0.25  # of the body's radius
 
 
 class MujocoBody:
@@ -32,18 +34,18 @@ class MujocoBody:
         self,
         snake: Snake,
         terrain: Terrain,
+        start: Start = STRAIGHT,
         *,
         step_s: float = DEFAULT_STEP_S,
-        heading: float = 0.0,
         self_collision: bool = True,
         marker: bool = False,
     ) -> None:
-        self.sensors = snake_sensors(snake.joints) + ((MARKER,) if marker else ())
+        self.sensors = (*snake_sensors(snake.joints), contact_sensor(snake.joints), *[MARKER] * marker)
         self._has_marker = marker
         self._snake = snake
         self._step_s = _stable_step(step_s, snake)
         try:
-            spec = snake_spec(snake, terrain, self._step_s, heading=heading, self_collision=self_collision)
+            spec = snake_spec(snake, terrain, self._step_s, start, self_collision=self_collision)
             self.model = spec.compile()
         except ValueError as error:
             raise InputError(f"MuJoCo cannot build this robot: {error}. Check its sizes.") from error
@@ -61,11 +63,12 @@ class MujocoBody:
         self._speed_history = np.zeros((steps_per_sample + 1, snake.joints))
         self._order = itertools.count()  # of two targets for one instant, the later call wins
         self.reset()
+        self._check_room(terrain)
 
     def reset(self) -> None:
-        mujoco.mj_resetData(self.model, self.data)
+        mujoco.mj_resetDataKeyframe(self.model, self.data, 0)
         self._steps = 0
-        self._targets = np.zeros(self._snake.joints)
+        self._targets = self._angles.copy()
         self._speed_history[:] = 0
         self.release()
 
@@ -135,17 +138,43 @@ class MujocoBody:
     def _sample(self, powers: Floats) -> list[Sample]:
         mujoco.mj_kinematics(self.model, self.data)  # a step leaves the poses from before it
         time, centres = self._steps * self._step_s, self.data.xipos[1:]
+        axes = self.data.xmat[1:].reshape(-1, 3, 3)
+        pose = self.data.qpos[:6].copy()
+        mujoco.mju_quat2Vel(pose[3:], self.data.xquat[1], 1.0)
         samples = [
             Sample(POSITION.name, time, self.model.body_mass[1:] @ centres / self._snake.mass_kg),
-            Sample(ATTITUDE.name, time, np.array(attitude(centres, self.data.xmat[1:, 6:]))),
+            Sample(ATTITUDE.name, time, np.array(attitude(centres, axes, self._snake.length_m))),
             Sample(POWER.name, time, powers),
             Sample(JOINTS, time, self._angles.copy()),
+            Sample(POSE.name, time, pose),
+            Sample(CONTACTS, time, self._pressures()),
         ]
         if self._has_marker:
-            back = self.data.xmat[1 + self._snake.links, 2::3]
+            back = axes[self._snake.links, :, 2]
             marker = centres[self._snake.links] + self._snake.radius_m * back
             samples.append(Sample(MARKER.name, time, np.where(back[2] > 0, marker, np.nan)))
         return samples
+
+    def _pressures(self) -> Floats:
+        """Return the normal force between each body and the terrain, which is MuJoCo's body 0."""
+        contacts = self.data.contact
+        pairs, rows = self.model.geom_bodyid[contacts.geom], contacts.efc_address
+        pressing = (pairs.min(axis=1) == 0) & (rows >= 0)
+        forces = self.data.efc_force[rows[pressing]]
+        return np.bincount(pairs[pressing].sum(axis=1) - 1, forces, self._snake.joints + 1).astype(np.float64)
+
+    def _check_room(self, terrain: Terrain) -> None:
+        """Refuse a start that MuJoCo would resolve with an explosion."""
+        mujoco.mj_fwdPosition(self.model, self.data)
+        depths = -self.data.contact.dist
+        if depths.size and depths.max() > _DEEPEST_START * self._snake.radius_m:
+            is_terrain = self.model.geom_bodyid[self.data.contact.geom[depths.argmax()]].min() == 0
+            raise InputError(
+                f"The snake would start {1000 * depths.max():.0f} mm inside "
+                f"{f'the {terrain.kind} terrain' if is_terrain else 'itself'}. "
+                "Change the gait's [start], or the terrain's sizes."
+            )
+        self.reset()
 
     def _check_stable(self) -> None:
         if not np.abs(self.data.qvel).max() < 1e4:

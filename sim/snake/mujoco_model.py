@@ -1,21 +1,29 @@
 """Build a MuJoCo model from a snake's description."""
 
+import functools
 import math
 
 import mujoco
 import numpy as np
 
 from undula.descriptions.snake import SELF_COLLISION_GAP, Snake
-from undula.descriptions.terrain import GRAVITY, Terrain
+from undula.descriptions.start import STRAIGHT, Start
+from undula.errors import InputError
+from undula.kinematics import set_down
+from undula.terrains.obstacles import Obstacles
+from undula.terrains.solids import Box, Cylinder, Sphere
+from undula.terrains.terrain import GRAVITY, Terrain
 
+_GEOM = mujoco.mjtGeom
+_BELLY_DEPTH = 0.3  # of the body's radius
 _CONTACT_SOLREF = (0.01, 1.0)  # time constant in s, and damping ratio
 _DRY_FRICTION_SOLIMP = (0.999, 0.999, 0.001, 0.5, 2.0)  # at MuJoCo's default a stuck joint creeps
 
 
 def snake_spec(
-    snake: Snake, terrain: Terrain, step_s: float, *, heading: float = 0.0, self_collision: bool = True
+    snake: Snake, terrain: Terrain, step_s: float, start: Start = STRAIGHT, *, self_collision: bool = True
 ) -> mujoco.MjSpec:
-    """Return the snake lying straight, centred on the origin and facing `heading` rad left of +x.
+    """Return the snake on its terrain. Keyframe 0 is its start.
 
     Body i + 1 is the snake's body i. Actuator j is joint j's servo: its control is the target, and its force
     is the servo model's drive. Where the skin is directional, contact pair i is body i on the ground.
@@ -31,22 +39,32 @@ def snake_spec(
     spec.default.geom.solref = _CONTACT_SOLREF
     spec.default.geom.friction[0] = snake.skin.friction
 
-    directional = len(set(snake.skin.coefficients)) > 1
-    spec.worldbody.add_geom(
-        name="ground",
-        type=mujoco.mjtGeom.mjGEOM_PLANE,
-        size=(0, 0, 1),
-        quat=_quaternion(terrain.ground_axes),
-        contype=1,
-        conaffinity=0,
-    )
+    _add_terrain(spec, terrain)
     bodies = _add_chain(spec, snake, self_collision)
-    _place_head(bodies[0], snake, terrain, heading)
+    shape, angles = set_down(snake, terrain, start), start.angles(snake.links)
+    bodies[0].pos, bodies[0].quat = shape.points[0], _quaternion(shape.axes[0])
+    bodies[0].add_freejoint()
+    spec.add_key(name="start", qpos=[*bodies[0].pos, *bodies[0].quat, *angles], ctrl=angles)
     for joint, body in enumerate(bodies[1:]):
         _add_servo(spec, body, joint, snake)
-    if directional:
-        _add_directional_skin(spec, snake)
+    if snake.skin.is_directional:
+        _add_directional_skin(spec, snake, terrain)
     return spec
+
+
+def _add_terrain(spec: mujoco.MjSpec, terrain: Terrain) -> None:
+    add = functools.partial(spec.worldbody.add_geom, contype=1, conaffinity=0)
+    add(name="ground", type=_GEOM.mjGEOM_PLANE, size=(0, 0, 1), quat=_quaternion(terrain.ground_axes))
+    for solid in terrain.solids():
+        match solid:
+            case Box(centre, size, axes):
+                geom = add(type=_GEOM.mjGEOM_BOX, pos=centre, size=np.divide(size, 2), quat=_quaternion(axes))
+            case Cylinder(start, end, radius):  # a capsule has the same side, and collides in closed form
+                geom = add(type=_GEOM.mjGEOM_CAPSULE, fromto=(*start, *end), size=(radius, 0, 0))
+            case Sphere(centre, radius):
+                geom = add(type=_GEOM.mjGEOM_SPHERE, pos=centre, size=(radius, 0, 0))
+        if isinstance(terrain, Obstacles) and terrain.friction is not None:
+            geom.friction[0], geom.priority = terrain.friction, 1
 
 
 def _add_chain(spec: mujoco.MjSpec, snake: Snake, self_collision: bool) -> list[mujoco.MjsBody]:
@@ -64,26 +82,26 @@ def _add_chain(spec: mujoco.MjSpec, snake: Snake, self_collision: bool) -> list[
         )
         body.add_geom(
             name=f"body_{index}",
-            type=mujoco.mjtGeom.mjGEOM_CAPSULE,
+            type=_GEOM.mjGEOM_CAPSULE,
             size=(snake.radius_m, 0, 0),
             fromto=(0, 0, 0, length, 0, 0),
             contype=int(self_collision),
             conaffinity=1,
         )
+        if (width := snake.skin.belly_width_m) is not None:
+            half_depth = _BELLY_DEPTH * snake.radius_m / 2
+            body.add_geom(
+                type=_GEOM.mjGEOM_BOX,
+                pos=(length / 2, 0, half_depth - snake.radius_m),
+                size=(length / 2, width / 2, half_depth),
+                contype=0,
+                conaffinity=1,
+            )
         for neighbour in bodies[-(SELF_COLLISION_GAP - 1) :]:
             spec.add_exclude(bodyname1=neighbour.name, bodyname2=body.name)
         bodies.append(body)
         parent, parent_length = body, length
     return bodies
-
-
-def _place_head(head: mujoco.MjsBody, snake: Snake, terrain: Terrain, heading: float) -> None:
-    cos, sin = math.cos(heading), math.sin(heading)
-    tailward = np.array([[-cos, sin, 0], [-sin, -cos, 0], [0, 0, 1]])
-    half_length = snake.body_lengths.sum() / 2
-    head.pos = terrain.ground_axes @ (half_length * cos, half_length * sin, snake.radius_m)
-    head.quat = _quaternion(terrain.ground_axes @ tailward)
-    head.add_freejoint()
 
 
 def _add_servo(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, snake: Snake) -> None:
@@ -110,8 +128,14 @@ def _add_servo(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, snake: Sna
     actuator.biasprm[1:3] = -servo.gain_n_m_rad, min(-servo.derivative_gain, 0.0)
 
 
-def _add_directional_skin(spec: mujoco.MjSpec, snake: Snake) -> None:
+def _add_directional_skin(spec: mujoco.MjSpec, snake: Snake, terrain: Terrain) -> None:
     """Only a capsule-plane pair has its first friction direction along the capsule."""
+    if terrain.CARRIES or snake.skin.belly_width_m is not None:
+        where = f"on the {terrain.kind} terrain" if terrain.CARRIES else "with a flat belly"
+        raise InputError(
+            f"A directional skin can be simulated only for a round body on a plane, and not {where}. "
+            "Choose a skin with one friction, such as --skin plain."
+        )
     along, across, _ = snake.skin.coefficients
     for index in range(snake.joints + 1):
         pair = spec.add_pair(geomname1="ground", geomname2=f"body_{index}", solref=_CONTACT_SOLREF)

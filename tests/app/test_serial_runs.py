@@ -13,11 +13,11 @@ from device_contract import DeviceContract
 from fakes import needs_pseudo_terminal, start_undula, wait_until
 from undula.app.bench.snake import snake_bench
 from undula.app.rigs.snake import SnakeRig
-from undula.descriptions.terrain import Terrain
 from undula.runner import run
 from undula.runs.folder import read_run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT
 
 pytestmark = needs_pseudo_terminal
 
@@ -70,7 +70,7 @@ def test_the_emulator_follows_a_rig_with_two_ports_and_reversed_joints(write):
     joints = ", ".join(f'{{address = {5 - j // 2}, port = "{"ab"[j % 2]}", sign = -1}}' for j in range(4))
     write("rig.toml", f'robot.links = 2\n[actuator]\nkind = "minissc"\nbaud = 2400\njoints = [{joints}]')
     rig, bend = SnakeRig.load("rig.toml").emulated(), [0, 20, 0, -40]
-    body = MujocoBody(rig.robot, Terrain())
+    body = MujocoBody(rig.robot, FLAT)
     with snake_bench(rig, body) as bench:
         run(bench, lambda time, samples: np.radians(bend), 1, MemoryRecorder())
     assert np.degrees(body.state()[7:11]) == pytest.approx(bend, abs=1.5)

@@ -10,8 +10,8 @@ from fakes import needs_pseudo_terminal
 from undula.app.lab import jogging
 from undula.app.rigs.snake import SnakeRig
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT
 
 pytestmark = needs_pseudo_terminal
 SCALE = 85 / 127
@@ -104,7 +104,7 @@ def test_setup_moves_nothing_unasked(undula, tap, answer):
 
 @pytest.mark.parametrize(("joint", "axis"), [(0, 2), (1, 1)])
 def test_a_positive_angle_takes_the_tail_down_or_right_as_setup_says(joint, axis):
-    body = MujocoBody(Snake(links=1), Terrain())
+    body = MujocoBody(Snake(links=1), FLAT)
     body.model.opt.gravity[:] = 0
     body.data.qpos[2], body.data.qpos[7 + joint] = 1, 0.5
     body.advance(0.02)

@@ -12,11 +12,11 @@ from undula.app.lab.trials import Measured, Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.comparing import error_bars, rank_agreement
 from undula.controllers.gaits.library import load_gait
-from undula.descriptions.terrain import Terrain
 from undula.errors import Fault, Interrupted
 from undula.metrics import Score
 from undula.runs.folder import read_run
 from undula.runs.record import Outcome, Run
+from undula.terrains.terrain import FLAT
 from undula.watch import Tripped
 
 SIDEWINDING = load_gait("sidewinding")
@@ -31,8 +31,8 @@ def guarded(monkeypatch):
     """Give a simulator its rig's safety limits, which otherwise only boards have."""
     make = SnakeRig.device
 
-    def device(rig, terrain=None):
-        made = make(rig, terrain)
+    def device(rig, *staging):
+        made = make(rig, *staging)
         made.spec = rig.safety.applied_to(made.spec)
         return made
 
@@ -40,7 +40,7 @@ def guarded(monkeypatch):
 
 
 def test_a_tethered_robot_rolls_each_way_in_turn_and_ends_each_trial_straight():
-    with Trials(SnakeRig(tethered=True), Terrain(), None, Routine(rest_s=3)) as trials:
+    with Trials(SnakeRig(tethered=True), FLAT, None, Routine(rest_s=3)) as trials:
         played = [trials.measure(load_gait("lateral_rolling"), "trial", 4, 2) for _ in range(3)]
     first = played[0].score.roll_turns
     assert abs(first) > 0.9
@@ -50,7 +50,7 @@ def test_a_tethered_robot_rolls_each_way_in_turn_and_ends_each_trial_straight():
 
 
 def test_a_snake_that_has_rolled_is_righted_for_a_gait_that_does_not():
-    with Trials(SnakeRig(), Terrain(), None, Routine()) as trials:
+    with Trials(SnakeRig(), FLAT, None, Routine()) as trials:
         trials.measure(load_gait("lateral_rolling"), "rolling", 3, 1)
         after = trials.measure(SIDEWINDING, "upright", 2, 0).run.streams["attitude"]
     assert abs(after["roll_rad"][0]) < 0.05
@@ -68,7 +68,7 @@ def test_hardware_is_tethered_unless_it_says_otherwise(undula, write):
 
 def test_the_robot_is_put_back_before_it_would_leave_the_arena(guarded):
     rig = SnakeRig(safety={"arena": {"x_m": (-0.8, 0.8), "y_m": (-0.8, 0.8)}})
-    with Trials(rig, Terrain(), Path("trials"), Routine()) as trials:
+    with Trials(rig, FLAT, Path("trials"), Routine()) as trials:
         for number in range(3):
             trials.measure(SIDEWINDING, str(number), 3, 1)
     assert sorted(path.name for path in Path("trials").iterdir()) == ["0", "1", "2"]  # none was lost
@@ -77,7 +77,7 @@ def test_the_robot_is_put_back_before_it_would_leave_the_arena(guarded):
 def test_a_trial_that_leaves_the_arena_is_repeated_and_then_given_up(guarded):
     rig, notes = SnakeRig(safety={"arena": {"x_m": (-0.1, 0.1), "y_m": (-0.1, 0.1)}}), []
     with (
-        Trials(rig, Terrain(), Path("trials"), Routine(note=notes.append)) as trials,
+        Trials(rig, FLAT, Path("trials"), Routine(note=notes.append)) as trials,
         pytest.raises(TrialLost),
     ):
         trials.measure(SIDEWINDING, "far", 4, 2)
@@ -90,7 +90,7 @@ def test_real_hardware_waits_for_a_person_or_else_stops(tap):
     events = []
     for pause in (events.append, None):
         routine = Routine(rest_s=0, reposition_every=1, confirm=events.append, pause=pause)
-        with Trials(rig, Terrain(), None, routine) as trials:
+        with Trials(rig, FLAT, None, routine) as trials:
             trials.measure(SIDEWINDING, "first", 0.05, 0)
             if pause is not None:
                 trials.measure(SIDEWINDING, "second", 0.05, 0)

@@ -6,9 +6,10 @@ import pytest
 
 from undula.descriptions.files import MAX_FILE_BYTES
 from undula.descriptions.servo import Servo
-from undula.descriptions.snake import Skin, Snake
-from undula.descriptions.terrain import load_terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
 from undula.errors import InputError, import_extra
+from undula.terrains.library import load_terrain
 
 
 def test_the_default_snake_is_the_thesis_snake():

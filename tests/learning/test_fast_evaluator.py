@@ -5,8 +5,8 @@ from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.controllers.gaits.wave import PlaneWave, WaveGait
 from undula.descriptions.servo import Servo
-from undula.descriptions.snake import Skin, Snake
-from undula.descriptions.terrain import Terrain, load_terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
 from undula.errors import InputError
 from undula.learning.evaluation.fast import FastEvaluator
 from undula.learning.evaluation.trial import Conditions, Trial, TrialResult
@@ -15,9 +15,11 @@ from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake.batch.body import FastBody
 from undula.sim.snake.body import SimulatedSnake
+from undula.terrains.library import load_terrain
+from undula.terrains.terrain import FLAT
 from undula.wire import Wire
 
-FLAT = Conditions(Terrain(), Wire(Snake()), seconds=5)
+ON_FLAT = Conditions(FLAT, Wire(Snake()), seconds=5)
 SIDEWINDING = load_gait("sidewinding")
 SNAKES = [
     Snake(),
@@ -61,9 +63,9 @@ def assert_as_under_the_runner(result, trial, conditions):
 
 def test_each_lane_has_its_own_trims_skin_and_servo():
     trials = [Trial(SIDEWINDING, snake) for snake in SNAKES]
-    results = FastEvaluator(FLAT)(trials)
+    results = FastEvaluator(ON_FLAT)(trials)
     for result, trial in zip(results, trials, strict=True):
-        assert_as_under_the_runner(result, trial, FLAT)
+        assert_as_under_the_runner(result, trial, ON_FLAT)
     for other in results[1:]:
         assert other.score.as_dict() != pytest.approx(results[0].score.as_dict(), rel=0.03, abs=0.03)
 
@@ -72,10 +74,10 @@ def test_each_lane_has_its_own_trims_skin_and_servo():
     ("gait", "snake", "conditions"),
     [
         (SIDEWINDING, Snake(), Conditions(load_terrain("slope"), Wire(Snake()), seconds=4)),
-        (SIDEWINDING, Snake(), Conditions(Terrain(), Wire(Snake()), rate_hz=7, seconds=5, settle_s=2.51)),
-        (SIDEWINDING, Snake(), Conditions(Terrain(), Wire(Snake(), baud=2400), seconds=4, settle_s=0)),
-        (SIDEWINDING, Snake(links=4), Conditions(Terrain(), Wire(Snake(links=4)), seconds=4)),
-        (load_gait("lateral_rolling").model_copy(update={"period_s": 1.37}), Snake(), FLAT),
+        (SIDEWINDING, Snake(), Conditions(FLAT, Wire(Snake()), rate_hz=7, seconds=5, settle_s=2.51)),
+        (SIDEWINDING, Snake(), Conditions(FLAT, Wire(Snake(), baud=2400), seconds=4, settle_s=0)),
+        (SIDEWINDING, Snake(links=4), Conditions(FLAT, Wire(Snake(links=4)), seconds=4)),
+        (load_gait("lateral_rolling").model_copy(update={"period_s": 1.37}), Snake(), ON_FLAT),
     ],
     ids=["slope", "slow-rate", "slow-wire", "short", "rolling"],
 )
@@ -86,11 +88,11 @@ def test_a_trial_scores_as_it_does_under_the_runner(gait, snake, conditions):
 
 def test_results_do_not_depend_on_the_batch_its_order_or_the_threads():
     trials = random_trials(70)
-    alone = [FastEvaluator(FLAT, workers=1)([trial])[0] for trial in trials]
+    alone = [FastEvaluator(ON_FLAT, workers=1)([trial])[0] for trial in trials]
     assert len({result.score.speed_m_s for result in alone}) == len(trials)
     for workers in 1, 3:
-        assert FastEvaluator(FLAT, workers)(trials) == alone
-    assert FastEvaluator(FLAT, workers=2)(trials[::-3]) == alone[::-3]
+        assert FastEvaluator(ON_FLAT, workers)(trials) == alone
+    assert FastEvaluator(ON_FLAT, workers=2)(trials[::-3]) == alone[::-3]
 
 
 class Broken(WaveGait):
@@ -112,7 +114,7 @@ class Broken(WaveGait):
     ids=["unstable", "overflowing", "nan-trims", "nan-gait"],
 )
 def test_a_diverged_lane_fails_alone(bad):
-    evaluate = FastEvaluator(Conditions(Terrain(), Wire(Snake()), seconds=4))
+    evaluate = FastEvaluator(Conditions(FLAT, Wire(Snake()), seconds=4))
     good = [Trial(SIDEWINDING, snake) for snake in SNAKES[:4]]
     first, *rest = evaluate(good)
     assert not any(result.failed for result in (first, *rest))
@@ -121,13 +123,13 @@ def test_a_diverged_lane_fails_alone(bad):
 
 def test_a_coil_that_passes_through_itself_is_reported():
     coils = [WaveGait(period_s=1, yaw=PlaneWave(offset_deg=offset)) for offset in (25, 45)]
-    open_arc, closed = FastEvaluator(FLAT)([Trial(coil, Snake()) for coil in coils])
+    open_arc, closed = FastEvaluator(ON_FLAT)([Trial(coil, Snake()) for coil in coils])
     assert open_arc.overlap_m == 0
     assert closed.overlap_m == pytest.approx(2 * Snake().radius_m, rel=0.05)
 
 
 def test_a_snake_that_lies_still_idles_and_goes_nowhere():
-    (result,) = FastEvaluator(FLAT)([Trial(WaveGait(period_s=1), Snake())])
+    (result,) = FastEvaluator(ON_FLAT)([Trial(WaveGait(period_s=1), Snake())])
     assert result.score.speed_m_s == 0
     assert result.score.specific_resistance_electrical == np.inf
     assert (result.score.power_electrical_w, result.peak_power_w) == pytest.approx((1.15, 1.15), rel=1e-3)
@@ -155,7 +157,7 @@ def test_robots_of_any_size_skin_and_servo_stay_stable_and_rest_when_told_to():
                 max_speed_rad_s=between(2, 15),
             ),
         )
-        evaluate = FastEvaluator(Conditions(Terrain(), Wire(snake), seconds=4))
+        evaluate = FastEvaluator(Conditions(FLAT, Wire(snake), seconds=4))
         moving, resting = evaluate([Trial(SIDEWINDING, snake), Trial(WaveGait(period_s=1), snake)])
         assert not moving.failed
         assert moving.score.speed_m_s < 10 * length
@@ -163,7 +165,7 @@ def test_robots_of_any_size_skin_and_servo_stay_stable_and_rest_when_told_to():
 
 
 def test_no_trials_give_no_results():
-    assert FastEvaluator(FLAT)([]) == []
+    assert FastEvaluator(ON_FLAT)([]) == []
 
 
 @pytest.mark.parametrize(
@@ -176,9 +178,9 @@ def test_no_trials_give_no_results():
 )
 def test_a_trial_that_cannot_run_is_refused(trial, message):
     with pytest.raises(InputError, match=message):
-        FastEvaluator(FLAT)([trial])
+        FastEvaluator(ON_FLAT)([trial])
 
 
 def test_workers_must_be_positive():
     with pytest.raises(InputError, match="1 or more"):
-        FastEvaluator(FLAT, workers=0)
+        FastEvaluator(ON_FLAT, workers=0)

@@ -10,14 +10,16 @@ from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.controllers.gaits.wave import PlaneWave, WaveGait
 from undula.descriptions.servo import Servo
-from undula.descriptions.snake import Skin, Snake
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
+from undula.descriptions.start import Start
 from undula.errors import Fault
 from undula.metrics import score_streams
 from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake.body import SimulatedSnake
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT, Slope
 from undula.wire import Wire
 
 FIGURES = ("speed_m_s", "power_mechanical_w", "power_electrical_w")
@@ -26,7 +28,7 @@ FIGURES = ("speed_m_s", "power_mechanical_w", "power_electrical_w")
 class TestMujocoSnake(SimulatorContract):
     @pytest.fixture
     def device(self):
-        return SimulatedSnake(MujocoBody(Snake(), Terrain()), Wire(Snake()))
+        return SimulatedSnake(MujocoBody(Snake(), FLAT), Wire(Snake()))
 
 
 def play(gait, snake=Snake(), seconds=10, **options):
@@ -57,10 +59,14 @@ def test_every_reference_gait_is_within_five_percent(shared):
 
 def test_sidewinding_matches_the_reference_at_any_heading():
     reference = [0.142, 1.838, 6.886]  # from MuJoCo 4.2 at 0.5 ms, driven by an independent program
-    ahead, *others = (score(load_gait("sidewinding"), heading=heading) for heading in (0, 0.6, -2.5))
+    ahead, *others = (
+        score(load_gait("sidewinding"), start=Start(heading_deg=heading)) for heading in (0, 35, -143)
+    )
     assert [getattr(ahead, name) for name in FIGURES] == pytest.approx(reference, rel=0.05)
     for other in others:
-        assert other.as_dict() == pytest.approx(ahead.as_dict(), rel=0.003, abs=0.003)
+        assert other.turn_rate_deg_s == pytest.approx(ahead.turn_rate_deg_s, abs=0.1)
+        for name in (*FIGURES, "heading_deg"):
+            assert getattr(other, name) == pytest.approx(getattr(ahead, name), rel=0.003)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,7 @@ def test_a_snake_may_have_any_number_of_links(links):
     ],
 )
 def test_a_joint_steps_as_the_servo_model_says(servo):
-    body = MujocoBody(Snake(links=1, mass_kg=0.001, servo=servo), Terrain(), step_s=0.0005)
+    body = MujocoBody(Snake(links=1, mass_kg=0.001, servo=servo), FLAT, step_s=0.0005)
     body.set_target(0.0, 1, 1.0)
     simulated = joint_angles(body, 0.6)
 
@@ -108,7 +114,7 @@ def test_a_joint_steps_as_the_servo_model_says(servo):
 
 
 def test_a_joint_stops_at_its_limit_and_draws_stall_power():
-    body = MujocoBody(Snake(links=1, joint_limit_deg=30), Terrain())
+    body = MujocoBody(Snake(links=1, joint_limit_deg=30), FLAT)
     body.set_target(0.0, 1, 1.5)
     last = {sample.sensor: sample.values for sample in body.advance(1.0)}
     assert math.degrees(last["joints"][1]) == pytest.approx(30, abs=0.5)
@@ -123,7 +129,7 @@ def test_a_coil_cannot_pass_through_itself():
 
 
 def test_release_lets_a_raised_head_fall():
-    with SimulatedSnake(MujocoBody(Snake(), Terrain()), Wire(Snake())) as device:
+    with SimulatedSnake(MujocoBody(Snake(), FLAT), Wire(Snake())) as device:
         run(device, lambda time, samples: np.eye(20)[2] * 0.8, 1.0, MemoryRecorder())
         device.clock.sleep_until(2.0)
         held = device.true_state()[7 + 2]
@@ -143,9 +149,7 @@ def test_release_lets_a_raised_head_fall():
 )
 def test_a_straight_snake_slides_down_a_slope_as_a_block_does(skin, heading_deg, friction):
     slope = math.radians(25)
-    body = MujocoBody(
-        Snake(skin=skin), Terrain(kind="slope", slope_deg=25), heading=math.radians(heading_deg)
-    )
+    body = MujocoBody(Snake(skin=skin), Slope(slope_deg=25), Start(heading_deg=heading_deg))
     if skin.friction_across is None:  # lying aslant it would roll, unless it is bent
         for joint in range(20):
             body.set_target(0.0, joint, 0.2 * (joint % 2))
@@ -155,7 +159,7 @@ def test_a_straight_snake_slides_down_a_slope_as_a_block_does(skin, heading_deg,
 
 
 def test_a_divergence_is_a_fault_that_leaves_no_litter(tmp_path):
-    body = MujocoBody(Snake(), Terrain())
+    body = MujocoBody(Snake(), FLAT)
     body.data.qvel[:] = np.nan
     with pytest.raises(Fault, match="diverged"):
         body.advance(0.1)

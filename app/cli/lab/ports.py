@@ -45,7 +45,7 @@ def emulate(
         out: A new or empty folder, in which to log how the snake moves.
     """
     from undula.app.snake import emulating
-    from undula.descriptions.terrain import Terrain
+    from undula.terrains.terrain import FLAT
 
     rig = options.load_rig(on).emulated()
 
@@ -61,6 +61,6 @@ def emulate(
             note(f"A {part} prints {sensor.columns} on {sensor.port}, at {sensor.baud} baud.")
 
     try:
-        emulating.emulate(rig, options.load_terrain() or Terrain(), announce, note, seconds=seconds, out=out)
+        emulating.emulate(rig, options.load_terrain() or FLAT, announce, note, seconds=seconds, out=out)
     except Interrupted:  # the ordinary way for a server to end
         note("The emulator has stopped.")

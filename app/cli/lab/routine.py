@@ -131,6 +131,7 @@ def replay(
     from undula.app.lab import replaying
     from undula.app.lab.tether import tether_warning
     from undula.app.rigs.snake import RIG_NAMES
+    from undula.app.snake.playing import snake_setup
     from undula.runs.folder import read_run
     from undula.runs.outputs import default_folder
 
@@ -140,7 +141,7 @@ def replay(
         _refuse_snake_options(options)
         _replay_on_arm(recorded, on, out, yes, json)
         return
-    before = replaying.snake_setup(recorded)
+    before = snake_setup(recorded)
     own = before.rig
     rig = options.load_rig(on or own.simulated(), own.robot if (on or "").lower() in RIG_NAMES else None)
     if before.gait and (wringing := tether_warning("It", before.gait, rig, replaying.duration(sent))):

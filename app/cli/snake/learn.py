@@ -62,12 +62,12 @@ class SearchOptions:
         optimizer: cma-es (the default), pbil, ga, map-elites, random, hill-climbing or annealing.
             On a robot the default is surrogate.
         preset: thesis, for its constants and plain binary genes in pbil or ga.
-        encoding: wave (the default), fourier, tape or table.
+        encoding: wave (the default), fourier, tape or table; or nearby, to tune the --start gait.
         evaluations: How many gaits to try. By default 8000, 400 on mujoco, or 40 on a robot.
         variations: How many imperfect robots to try each on. By default 4, or 1 on mujoco.
         population: How many gaits to try at once.
         no_restarts: Stay with an optimiser that has converged.
-        start: A known gait to start from. May be repeated.
+        start: A known gait to start from. May be repeated. The first gives its terrain, skin and pose.
         finalists: How many of the best to check in MuJoCo. By default 6.
         seed: The same seed gives the same gait. By default 0.
     """
@@ -177,7 +177,15 @@ def _search_setup(
     from undula.descriptions.files import validate
 
     before = learning.SearchSetup() if resumed is None else learning.read_setup(resumed)
-    on_mujoco = given["rig"].actuator.kind == "mujoco" and resumed is None
+    starts = [load_gait_for(given["rig"], name) for name in search.start]
+    if starts:
+        first = starts[0]
+        given = {"terrain": first.terrain, "start": first.start} | given
+        given["rig"] = given["rig"].dressed_for(first)
+    engine = validate(learning.SearchSetup, dict(before) | given, "learn").engine
+    if engine != given["rig"].actuator.kind:
+        note("The batch engine cannot simulate this terrain, starting pose or belly, so MuJoCo does.")
+    on_mujoco = engine == "mujoco" and resumed is None
     settings = dict(before.settings) | (_ON_MUJOCO if on_mujoco else {})
     settings |= _given(
         optimiser=search.optimizer,
@@ -187,7 +195,7 @@ def _search_setup(
         variations=search.variations,
         population=search.population,
         restarts=False if search.no_restarts else None,
-        starts=[load_gait_for(given["rig"], name) for name in search.start] or None,
+        starts=starts or None,
         finalists=search.finalists,
         seed=search.seed,
         objective=dict(before.settings.objective) | objective.given(),

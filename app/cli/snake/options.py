@@ -13,13 +13,17 @@ if TYPE_CHECKING:
     from undula.app.lab.trials import Routine
     from undula.app.rigs.snake import SnakeRig
     from undula.descriptions.snake import Snake
-    from undula.descriptions.terrain import Terrain
+    from undula.terrains.terrain import Terrain
 
 On = Annotated[
     str, Parameter(help="The rig: mujoco, fast, emulator, minissc, maestro, dynamixel, or a file.")
 ]
 Seconds = Annotated[float, Parameter(help="How long to run, settling included.")]
 Settle = Annotated[float, Parameter(help="The seconds at the start that the score leaves out.")]
+_TERRAINS = (
+    "The simulated terrain: flat, slope, pegs, channel, corridor, pipe_inside, pipe_outside, steps, rough, "
+    "or a file."
+)
 
 
 @Parameter(name="*", group="Rig")
@@ -34,12 +38,14 @@ class RigOptions:
     )
     robot: Annotated[Path | None, Parameter(help="A robot file, in place of the rig's snake.")] = None
     servo: Annotated[Path | None, Parameter(help="A servo file, as `undula calibrate` writes.")] = None
-    terrain: Annotated[str | None, Parameter(help="The simulated ground: flat, slope, or a file.")] = None
+    terrain: Annotated[str | None, Parameter(help=_TERRAINS)] = None
+    skin: Annotated[str | None, Parameter(help="The simulated skin, such as rhinestones or runners.")] = None
     emulate: Annotated[bool, Parameter(help="Rehearse the rig on an emulated bench.")] = False
 
     def load_rig(self, on: "str | SnakeRig", robot: "Snake | None" = None) -> "SnakeRig":
         from undula.app.rigs.snake import load_snake_rig
         from undula.descriptions.servo import Servo
+        from undula.descriptions.skin import load_skin
         from undula.descriptions.snake import Snake
 
         rig = load_snake_rig(on) if isinstance(on, str) else on
@@ -49,11 +55,12 @@ class RigOptions:
             rate_hz=self.rate,
             robot=robot if self.robot is None else Snake.load(self.robot),
             servo=None if self.servo is None else Servo.load(self.servo),
+            skin=None if self.skin is None else load_skin(self.skin),
         )
         return rig.emulated() if self.emulate else rig
 
     def load_terrain(self) -> "Terrain | None":
-        from undula.descriptions.terrain import load_terrain
+        from undula.terrains.library import load_terrain
 
         return None if self.terrain is None else load_terrain(self.terrain)
 

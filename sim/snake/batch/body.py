@@ -9,14 +9,17 @@ from scipy.spatial.transform import Rotation
 
 from undula.arrays import Floats
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
+from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Sample
 from undula.errors import Fault
+from undula.kinematics import set_down
 from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.sim.snake.batch.layout import Command
 from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack, sample_steps_for
 from undula.sim.snake.batch.records import Records, floats, zeros
-from undula.sim.snake.body import JOINTS, attitude, snake_sensors
+from undula.sim.snake.batch.scope import check_scope
+from undula.sim.snake.body import JOINTS, POSE, attitude, snake_sensors
+from undula.terrains.terrain import Terrain
 
 
 class FastBody:
@@ -25,9 +28,11 @@ class FastBody:
     Its samples and its state are laid out as `MujocoBody`'s are.
     """
 
-    def __init__(self, snake: Snake, terrain: Terrain, *, heading: float = 0.0) -> None:
+    def __init__(self, snake: Snake, terrain: Terrain, start: Start = STRAIGHT) -> None:
+        check_scope(snake, terrain, start.changed(heading_deg=0))
         self.sensors = snake_sensors(snake.joints)
-        self._snake, self._terrain, self._heading = snake, terrain, heading
+        self._snake, self._terrain, self._heading = snake, terrain, math.radians(start.heading_deg)
+        self._lying = set_down(snake, terrain, start)
         self._trim_errors = snake.trim_errors
         self._commands = zeros(Command, 3, snake.joints)
         self._order = itertools.count()  # of two targets for one instant, the later call wins
@@ -67,7 +72,9 @@ class FastBody:
         samples: list[Sample] = []
         if self._samples == 0 and time >= SAMPLE_PERIOD_S * (1 - 1e-6):
             idle = self._snake.joints * self._snake.servo.idle_power_w
-            samples += self._sample(*self._starting_attitude(), 0.0, idle)
+            samples += self._sample(
+                *attitude(self._lying.centres, self._lying.axes, self._snake.length_m), 0.0, idle
+            )
         while self._samples < math.floor(time / SAMPLE_PERIOD_S + 1e-6):
             self._apply_targets()
             reading = self.pack.advance(self._commands, float(self.pack.sample_steps), 1)
@@ -95,18 +102,15 @@ class FastBody:
             joints["lag"][joint] = max(0.0, time - start) / self.pack.step_s
             joints["max_torque"][joint] = self._max_torque
 
-    def _starting_attitude(self) -> tuple[float, float]:
-        cos, sin = math.cos(self._heading), math.sin(self._heading)
-        axes = self._terrain.ground_axes @ [[-cos, sin, 0], [-sin, -cos, 0], [0, 0, 1]]  # of every body
-        return attitude(np.outer([0, 1], axes[:, 0]), axes[2:])
-
     def _sample(self, facing: float, roll: float, mechanical: float, electrical: float) -> list[Sample]:
-        time = self._samples * SAMPLE_PERIOD_S
+        time, state = self._samples * SAMPLE_PERIOD_S, self.state()
+        rotation = Rotation.from_quat(state[3:7], scalar_first=True).as_rotvec()
         return [
             Sample(POSITION.name, time, self._centre.copy()),
             Sample(ATTITUDE.name, time, np.array([facing, roll])),
             Sample(POWER.name, time, np.array([mechanical, electrical])),
             Sample(JOINTS, time, _first_lane(self.pack.joints, "angle")),
+            Sample(POSE.name, time, np.concatenate([state[:3], rotation])),
         ]
 
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import GRAVITY, Terrain
 from undula.sim.snake.batch.kernels import simulate
 from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.layout import Body, Place, Reading, Robot
 from undula.sim.snake.batch.records import Records, floats, zeros
+from undula.terrains.terrain import GRAVITY, Terrain
 
 SAMPLE_PERIOD_S = 1 / 80
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from undula.arrays import Floats
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
 from undula.sim.snake.batch.commands import Channels, deliver
 from undula.sim.snake.batch.kernels import add_up
 from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.layout import Command, Tally
 from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack
 from undula.sim.snake.batch.records import Records, zeros
+from undula.terrains.terrain import Terrain
 
 
 class Part(NamedTuple):

@@ -5,8 +5,9 @@ from device_contract import SimulatorContract
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.servo import Servo
-from undula.descriptions.snake import Skin, Snake
-from undula.descriptions.terrain import Terrain, load_terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
+from undula.descriptions.start import Start
 from undula.errors import Fault
 from undula.metrics import score_streams, whole_cycles
 from undula.runner import run
@@ -14,23 +15,25 @@ from undula.runs.record import MemoryRecorder
 from undula.sim.snake.batch.body import FastBody
 from undula.sim.snake.body import SimulatedSnake
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.library import load_terrain
+from undula.terrains.terrain import FLAT
 from undula.wire import Wire
 
 
 class TestFastSnake(SimulatorContract):
     @pytest.fixture
     def device(self):
-        return SimulatedSnake(FastBody(Snake(), Terrain()), Wire(Snake()))
+        return SimulatedSnake(FastBody(Snake(), FLAT), Wire(Snake()))
 
 
-def play(simulator, gait, snake=Snake(), terrain=Terrain(), seconds=6, **options):
+def play(simulator, gait, snake=Snake(), terrain=FLAT, seconds=6, **options):
     recorder = MemoryRecorder()
     with SimulatedSnake(simulator(snake, terrain, **options), Wire(snake)) as device:
         run(device, GaitPlayer(gait, device.spec), seconds, recorder)
     return recorder.result().streams
 
 
-def score(simulator, gait, snake=Snake(), terrain=Terrain(), **options):
+def score(simulator, gait, snake=Snake(), terrain=FLAT, **options):
     streams = play(simulator, gait, snake, terrain, **options)
     return score_streams(streams, whole_cycles(2, 6, gait.period_s), snake.mass_kg, climbing=terrain.climbing)
 
@@ -63,7 +66,9 @@ def test_a_named_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
 
 def test_a_score_does_not_depend_on_the_starting_heading():
     gait, snake = load_gait("sidewinding"), Snake(skin=Skin(friction=0.2, friction_across=0.4))
-    ahead, *others = (score(FastBody, gait, snake, heading=heading) for heading in (0, 0.6, -2.5))
+    ahead, *others = (
+        score(FastBody, gait, snake, start=Start(heading_deg=heading)) for heading in (0, 35, -143)
+    )
     for other in others:
         assert other.as_dict() == pytest.approx(ahead.as_dict(), rel=0.01, abs=0.01)
 
@@ -79,15 +84,18 @@ def test_a_snake_may_have_any_number_of_links(links):
 
 def test_its_state_and_first_samples_are_laid_out_as_mujocos():
     terrain = load_terrain("slope")
-    ours, theirs = (simulator(Snake(), terrain, heading=0.7) for simulator in (FastBody, MujocoBody))
+    ours, theirs = (
+        simulator(Snake(), terrain, Start(heading_deg=40)) for simulator in (FastBody, MujocoBody)
+    )
     assert np.abs(ours.state()) == pytest.approx(np.abs(theirs.state()), abs=1e-6)
-    for our, their in zip(ours.advance(0.02), theirs.advance(0.02), strict=True):
+    shared = [sample for sample in theirs.advance(0.02) if sample.sensor != "contacts"]
+    for our, their in zip(ours.advance(0.02), shared, strict=True):
         assert our[:2] == pytest.approx(their[:2])
         assert our.values == pytest.approx(their.values, abs=0.01)
 
 
 def test_a_divergence_is_a_fault():
-    body = FastBody(Snake(), Terrain())
+    body = FastBody(Snake(), FLAT)
     body.pack.bodies["coasting"][3] = 1e6
     with pytest.raises(Fault, match="diverged"):
         body.advance(0.5)

@@ -6,17 +6,17 @@ import pytest
 
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import GRAVITY, Terrain
 from undula.sim.snake.batch.body import FastBody
 from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT, GRAVITY
 
 LOSSLESS = Servo(max_torque_n_m=1e3, max_speed_rad_s=1e9, gain_n_m_rad=0.5)
 
 
 def thrown(snake, seed, speed=0.5, gravity=False):
     """Return a snake in the air, each node of which has been kicked at random."""
-    body = FastBody(snake, Terrain())
+    body = FastBody(snake, FLAT)
     robot, bodies = body.pack.robot, body.pack.bodies
     robot["altitude"], robot["floor"] = 100.0, -100.0
     bodies["touching"], bodies["shortfall"] = 0.0, -1.0
@@ -28,7 +28,7 @@ def thrown(snake, seed, speed=0.5, gravity=False):
 
 def flight(body, snake, seconds):
     """Return the momentum, angular momentum, kinetic energy and joint angles at each sample."""
-    judge = MujocoBody(snake, Terrain())
+    judge = MujocoBody(snake, FLAT)
     model, data = judge.model, judge.data
     model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
     rows = []
@@ -95,7 +95,7 @@ def test_the_centre_of_mass_falls_freely_while_the_snake_curls():
 
 def test_a_flight_follows_that_of_mujoco_with_a_fourth_order_integrator():
     snake, targets = Snake(), np.random.default_rng(4).uniform(-0.8, 0.8, 20)
-    ours, theirs = thrown(snake, 0, speed=0.0), MujocoBody(snake, Terrain(), step_s=1 / 1280)
+    ours, theirs = thrown(snake, 0, speed=0.0), MujocoBody(snake, FLAT, step_s=1 / 1280)
     theirs.model.opt.integrator = mujoco.mjtIntegrator.mjINT_RK4
     theirs.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_GRAVITY
     for body in ours, theirs:

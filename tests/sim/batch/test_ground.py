@@ -5,9 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from undula.descriptions.snake import Skin, Snake
-from undula.descriptions.terrain import GRAVITY, Terrain
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Snake
+from undula.descriptions.start import Start
 from undula.sim.snake.batch.body import FastBody
+from undula.terrains.terrain import GRAVITY, Slope
 
 SCALES = Skin(friction=0.1, friction_across=0.6, friction_backward=0.3)
 UPHILL, ACROSS, DOWNHILL = 0, 90, 180
@@ -15,7 +17,7 @@ UPHILL, ACROSS, DOWNHILL = 0, 90, 180
 
 def lying(skin, slope_deg=0, heading_deg=0, bend=0.0, **figures):
     snake = Snake(skin=skin, **figures)
-    body = FastBody(snake, Terrain(kind="slope", slope_deg=slope_deg), heading=math.radians(heading_deg))
+    body = FastBody(snake, Slope(slope_deg=slope_deg), Start(heading_deg=heading_deg))
     for joint in range(snake.joints):
         body.set_target(0.0, joint, bend * (joint % 2))
     return body

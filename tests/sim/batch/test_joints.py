@@ -6,8 +6,8 @@ from scipy.integrate import solve_ivp
 
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
-from undula.descriptions.terrain import Terrain
 from undula.sim.snake.batch.body import FastBody
+from undula.terrains.terrain import FLAT
 
 
 def stream(samples, sensor):
@@ -38,7 +38,7 @@ def exact_step(servo, target, times):
     ],
 )
 def test_a_joint_steps_and_draws_power_as_the_servo_model_says(servo, target):
-    body = FastBody(Snake(links=1, mass_kg=0.001, servo=servo), Terrain())
+    body = FastBody(Snake(links=1, mass_kg=0.001, servo=servo), FLAT)
     body.set_target(0.0, 1, target)
     samples = body.advance(0.5)
     times, _, angles = stream(samples, "joints").T
@@ -51,7 +51,7 @@ def test_a_joint_steps_and_draws_power_as_the_servo_model_says(servo, target):
 
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_joint_stops_at_its_limit_and_draws_stall_power(side):
-    body = FastBody(Snake(links=1, joint_limit_deg=30), Terrain())
+    body = FastBody(Snake(links=1, joint_limit_deg=30), FLAT)
     body.set_target(0.0, 1, 1.5 * side)
     samples = body.advance(1.0)
     angles = side * np.degrees(stream(samples, "joints")[:, 2])
@@ -63,7 +63,7 @@ def test_a_joint_stops_at_its_limit_and_draws_stall_power(side):
 
 
 def test_a_joint_comes_away_from_its_stop():
-    body = FastBody(Snake(links=1, joint_limit_deg=30), Terrain())
+    body = FastBody(Snake(links=1, joint_limit_deg=30), FLAT)
     body.set_target(0.0, 1, 1.5)
     body.set_target(0.5, 1, 0.0)
     assert stream(body.advance(1.0), "joints")[-1, 2] == pytest.approx(0, abs=0.01)
@@ -71,7 +71,7 @@ def test_a_joint_comes_away_from_its_stop():
 
 def test_a_raised_head_sags_by_its_moment_over_the_gain_and_falls_when_released():
     snake = Snake()
-    body = FastBody(snake, Terrain())
+    body = FastBody(snake, FLAT)
     for joint in range(20):
         body.set_target(0.0, joint, 0.3 * (joint % 2) * (joint > 4))  # an arc, so that it cannot roll
     body.set_target(0.5, 2, -0.8)

@@ -3,12 +3,12 @@ import numpy as np
 import pytest
 
 from undula.descriptions.snake import SELF_COLLISION_GAP, Snake
-from undula.descriptions.terrain import Terrain
 from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.layout import Command
 from undula.sim.snake.batch.pack import Pack
 from undula.sim.snake.batch.records import zeros
 from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT
 
 
 def deepest_in_mujoco(judge, angles):
@@ -27,10 +27,10 @@ def deepest_in_mujoco(judge, angles):
     "snake", [Snake(), Snake(links=25), Snake(links=6, joint_spacing_m=0.09, radius_m=0.02)]
 )
 def test_the_overlap_of_random_coils_is_the_deepest_that_mujoco_finds(snake):
-    random, judge = np.random.default_rng(0), MujocoBody(snake, Terrain())
+    random, judge = np.random.default_rng(0), MujocoBody(snake, FLAT)
     depths = []
     for _ in range(4):
-        pack = Pack([snake], Terrain(), sample_steps=2)
+        pack = Pack([snake], FLAT, sample_steps=2)
         commands = zeros(Command, 3, snake.joints)
         curl = random.uniform(0, 1.4, LANES) * (np.arange(snake.joints) % 2)[:, None]
         commands["angle"] = curl + random.normal(0, 0.15, curl.shape)

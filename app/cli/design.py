@@ -1,0 +1,5 @@
+"""The command that gives the thesis's design figures."""
+
+from typing import Any
+
+COMMANDS: tuple[Any, ...] = ()

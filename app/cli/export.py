@@ -1,0 +1,5 @@
+"""Commands that write files for other programs."""
+
+from typing import Any
+
+COMMANDS: tuple[Any, ...] = ()

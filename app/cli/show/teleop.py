@@ -1,0 +1,5 @@
+"""The command that hands a robot to a person."""
+
+from typing import Any
+
+COMMANDS: tuple[Any, ...] = ()

@@ -1,0 +1,69 @@
+"""What covers a snake, and so how it grips."""
+
+from typing import Annotated, Any, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field
+
+from undula.descriptions.files import Description
+from undula.errors import InputError, suggestion
+
+Friction = Annotated[float, Field(gt=0, le=10)]
+
+
+class Skin(Description):
+    """Coulomb friction against the ground. It is the same in every direction unless more is given."""
+
+    friction: Friction = 0.35
+    """Sliding along the body, head first."""
+    friction_across: Friction | None = None
+    friction_backward: Friction | None = None
+    belly_width_m: float | None = Field(default=None, ge=0.001, le=2)
+    """Of a flat plate under each body, which is otherwise round."""
+
+    @property
+    def coefficients(self) -> tuple[float, float, float]:
+        """The friction forward, across and backward."""
+        return self.friction, self.friction_across or self.friction, self.friction_backward or self.friction
+
+    @property
+    def is_directional(self) -> bool:
+        return len(set(self.coefficients)) > 1
+
+    def scaled(self, factor: float) -> Self:
+        """Return this skin on a ground that is `factor` times as grippy."""
+        given = {name: value for name, value in self if name.startswith("friction") and value is not None}
+        return self.model_copy(update={name: value * factor for name, value in given.items()})
+
+
+SKINS = {
+    "plain": Skin(),
+    # The thesis's Table 6-2.
+    "braid": Skin(friction=0.26),
+    "sequins": Skin(friction=0.30),
+    "spandex": Skin(friction=0.32),
+    "large_rhinestones": Skin(friction=0.36),
+    "diffractive": Skin(friction=0.42),
+    "rhinestones": Skin(friction=0.48),
+    # Assumed, not measured.
+    "runners": Skin(friction=0.05, friction_across=0.5),
+    "scales": Skin(friction=0.1, friction_across=0.35, friction_backward=0.5),
+    "flat_belly": Skin(belly_width_m=0.05),
+}
+
+
+def load_skin(name: str) -> Skin:
+    """Return one of `SKINS`."""
+    if (spelt := name.lower().replace("-", "_")) not in SKINS:
+        raise InputError(f"No skin is named '{name}'. {suggestion(spelt, SKINS)}")
+    return SKINS[spelt]
+
+
+def _looked_up(value: Any) -> Any:
+    try:
+        return load_skin(value) if isinstance(value, str) else value
+    except InputError as error:
+        raise ValueError(error) from error
+
+
+AnySkin: TypeAlias = Annotated[Skin, BeforeValidator(_looked_up)]
+"""A field that holds a skin, given as a table or by name."""

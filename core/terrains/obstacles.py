@@ -1,0 +1,101 @@
+"""Level ground with things to push against: pegs and walls."""
+
+import math
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from undula.terrains.solids import Box, Cylinder, Solid
+from undula.terrains.terrain import MAX_SOLIDS, Coordinate, Length, Terrain, check_count
+
+_WALL_M = 0.04  # thick
+
+
+class Obstacles(Terrain):
+    """Upright things on level ground."""
+
+    height_m: Length = 0.15
+    friction: float | None = Field(default=None, gt=0, le=10)
+    """Against them. By default it is the skin's, as against the ground."""
+
+
+class Pegs(Obstacles):
+    """Round pegs, in rows along x. The snake starts midway between two rows."""
+
+    kind: Literal["pegs"] = "pegs"
+    diameter_m: Length = 0.04
+    spacing_m: Length = 0.6
+    """From one peg to the next in its row."""
+    row_spacing_m: Length = 0.15
+    staggered: bool = True
+    """Whether every other row is shifted by half a spacing."""
+    length_m: Length = 12.0
+    width_m: Length = 1.5
+    positions_m: tuple[tuple[Coordinate, Coordinate], ...] = Field(default=(), max_length=MAX_SOLIDS)
+    """Each peg's x and y, in place of the rows."""
+
+    @model_validator(mode="after")
+    def _check_count(self) -> Self:
+        count = (self.length_m / self.spacing_m + 1) * (self.width_m / self.row_spacing_m + 2)
+        check_count(0 if self.positions_m else count, "pegs", "Space them out, or shrink the field.")
+        return self
+
+    def solids(self) -> list[Solid]:
+        places = self.positions_m or self._rows()
+        return [Cylinder((x, y, 0.0), (x, y, self.height_m), self.diameter_m / 2) for x, y in places]
+
+    def _rows(self) -> list[tuple[float, float]]:
+        rows = max(1, round(self.width_m / self.row_spacing_m / 2))
+        columns = math.floor(self.length_m / self.spacing_m / 2)
+        return [
+            ((column + self.staggered * (row % 2) / 2) * self.spacing_m, (row + 0.5) * self.row_spacing_m)
+            for row in range(-rows, rows)
+            for column in range(-columns, columns + 1)
+        ]
+
+
+class Channel(Obstacles):
+    """Two straight walls along x."""
+
+    kind: Literal["channel"] = "channel"
+    width_m: Length = 0.15
+    length_m: Length = 12.0
+
+    def solids(self) -> list[Solid]:
+        end, side = self.length_m / 2, self.width_m / 2
+        return [_wall((-end, end), (y, y + math.copysign(_WALL_M, y)), self.height_m) for y in (side, -side)]
+
+
+class Corridor(Obstacles):
+    """A channel that turns through a right angle."""
+
+    kind: Literal["corridor"] = "corridor"
+    width_m: Length = 0.25
+    corner_m: Length = 0.9
+    """From the snake's starting place to the middle of the corner."""
+    leg_m: Length = 3.0
+    """How far each leg runs from the middle of the corner."""
+    turn: Literal["left", "right"] = "left"
+
+    @model_validator(mode="after")
+    def _check_legs(self) -> Self:
+        if self.leg_m <= self.width_m:
+            raise ValueError("leg_m must be more than width_m.")
+        return self
+
+    def solids(self) -> list[Solid]:
+        half, back = self.width_m / 2, self.corner_m - self.leg_m
+        inner, outer = self.corner_m - half, self.corner_m + half
+        walls = [
+            ((back, inner), (half, half + _WALL_M)),
+            ((inner - _WALL_M, inner), (half, self.leg_m)),
+            ((back, outer + _WALL_M), (-half - _WALL_M, -half)),
+            ((outer, outer + _WALL_M), (-half, self.leg_m)),
+        ]
+        side = 1 if self.turn == "left" else -1
+        return [_wall(xs, (side * ys[0], side * ys[1]), self.height_m) for xs, ys in walls]
+
+
+def _wall(xs: tuple[float, float], ys: tuple[float, float], height: float) -> Box:
+    return Box((sum(xs) / 2, sum(ys) / 2, height / 2), (float(np.ptp(xs)), float(np.ptp(ys)), height))

@@ -1,0 +1,43 @@
+"""The shapes that terrains are built from, which every simulator and picture takes. Lengths are in m."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from undula.arrays import Floats
+
+Point: TypeAlias = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Box:
+    """A block, such as a wall or a step."""
+
+    centre: Point
+    size: Point
+    """Its whole extent along each of its axes."""
+    axes: Floats = field(default_factory=lambda: np.eye(3))
+    """The rotation from its frame to the world's."""
+    encloses: bool = False
+    """Whether it hides the snake, so that a picture should let it show through."""
+
+
+@dataclass(frozen=True)
+class Cylinder:
+    """A peg or a pipe."""
+
+    start: Point
+    end: Point
+    radius: float
+
+
+@dataclass(frozen=True)
+class Sphere:
+    """A stone. Most of it may lie under the ground."""
+
+    centre: Point
+    radius: float
+
+
+Solid: TypeAlias = Box | Cylinder | Sphere

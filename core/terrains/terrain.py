@@ -1,0 +1,81 @@
+"""What every kind of terrain has in common, and the two that are a bare plane."""
+
+import math
+from typing import Annotated, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from undula.arrays import Floats
+from undula.descriptions.files import Stored
+from undula.terrains.solids import Solid
+
+GRAVITY = 9.81
+"""In m/s²."""
+MAX_SOLIDS = 10_000
+
+Length: TypeAlias = Annotated[float, Field(ge=0.001, le=100)]
+Coordinate: TypeAlias = Annotated[float, Field(ge=-1000, le=1000)]
+
+
+class Terrain(Stored):
+    """A ground plane through the origin, and solids that stand on it."""
+
+    CARRIES: ClassVar[bool] = False
+    """Whether the snake lies on the solids, and not only among them."""
+
+    kind: str
+
+    @property
+    def climbing(self) -> bool:
+        """Whether height gained counts as distance."""
+        return False
+
+    @property
+    def ground_axes(self) -> Floats:
+        """The rotation from the ground's frame, in which z is the normal, to the world's."""
+        return np.eye(3)
+
+    @property
+    def start_height_m(self) -> float:
+        """How far above the ground a snake is let go."""
+        return 0.0
+
+    def solids(self) -> list[Solid]:
+        return []
+
+
+class Flat(Terrain):
+    """Level ground."""
+
+    kind: Literal["flat"] = "flat"
+
+
+class Slope(Terrain):
+    """An even slope that rises along +x."""
+
+    kind: Literal["slope"] = "slope"
+    slope_deg: float = Field(default=5.0, ge=-60, le=60)
+
+    @property
+    def climbing(self) -> bool:
+        return self.slope_deg > 0
+
+    @property
+    def ground_axes(self) -> Floats:
+        return rising_axes(self.slope_deg)
+
+
+FLAT = Flat()
+
+
+def rising_axes(slope_deg: float) -> Floats:
+    """Return the rotation that lifts +x by an angle."""
+    cos, sin = math.cos(math.radians(slope_deg)), math.sin(math.radians(slope_deg))
+    return np.array([[cos, 0.0, -sin], [0.0, 1.0, 0.0], [sin, 0.0, cos]])
+
+
+def check_count(count: float, what: str, remedy: str) -> None:
+    """Raise ValueError for more solids than a simulator should be asked to build."""
+    if count > MAX_SOLIDS:
+        raise ValueError(f"this makes about {count:.0f} {what}, and the limit is {MAX_SOLIDS}. {remedy}")
