@@ -1,6 +1,9 @@
 """Fixtures for every test."""
 
+import asyncio
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +19,14 @@ settings.register_profile("undula", derandomize=True, deadline=None, max_example
 settings.load_profile("undula")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+_CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+_CHROMIUM_FLAGS = (
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--enable-unsafe-swiftshader",  # WebGL with no GPU
+)
+_BROWSER_LOOP = pytest.StashKey()
 
 
 class Finished(NamedTuple):
@@ -79,3 +90,28 @@ def write():
         return Path(name)
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def browser(pytestconfig):
+    """The system's Chromium, under playwright. It can reach 127.0.0.1 alone. Close the pages that you open."""
+    path = next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), None)
+    if path is None:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"this test needs Chromium on the PATH, as one of: {', '.join(_CHROMIUM_NAMES)}")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        loop = pytestconfig.stash[_BROWSER_LOOP] = asyncio.get_running_loop()
+        chromium = playwright.chromium.launch(executable_path=path, args=_CHROMIUM_FLAGS)
+        yield chromium
+        asyncio._set_running_loop(loop)
+        chromium.close()
+    del pytestconfig.stash[_BROWSER_LOOP]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Playwright leaves its event loop marked as running, which would break `asyncio.run` in other tests."""
+    if loop := item.config.stash.get(_BROWSER_LOOP, None):
+        asyncio._set_running_loop(loop if "browser" in item.fixturenames else None)
