@@ -11,8 +11,7 @@ from undula.app.bench.settings import Emulation, InjectedFault
 from undula.arrays import Floats
 from undula.clock import Clock
 from undula.device import Device, Sample
-from undula.sim.snake.body import SnakeBody
-from undula.sim.snake.real_time import RealTimeSnake
+from undula.sim.real_time import RealTimePhysics, ServoDriven
 
 _CATCH_UP_S = 3.0
 
@@ -20,9 +19,9 @@ _CATCH_UP_S = 3.0
 class World(ABC):
     """Everything on the far side of the cables. It lives in real time for as long as its context lasts."""
 
-    def __init__(self, settings: Emulation, body: SnakeBody, clock: Clock) -> None:
+    def __init__(self, settings: Emulation, body: ServoDriven, clock: Clock) -> None:
         self.cables = Cables(settings, clock)
-        self.physics = RealTimeSnake(body, clock, self._measure)
+        self.physics = RealTimePhysics(body, clock, self._measure)
         self._waiting = list(settings.faults)
 
     def __enter__(self) -> "World":

@@ -15,7 +15,7 @@ from undula.drivers.emulators.dynamixel_servo import EmulatedServo, ShaftState
 from undula.drivers.emulators.maestro import MaestroChain
 from undula.drivers.emulators.minissc import MiniSscBoard
 from undula.drivers.emulators.terminal import EmulatedLine
-from undula.sim.snake.real_time import RealTimeSnake
+from undula.sim.real_time import RealTimePhysics
 from undula.wire import Wire
 
 AnyBoard: TypeAlias = MiniSscBoard | MaestroChain | DynamixelChain
@@ -95,7 +95,7 @@ class _Shaft(NamedTuple):
 class SnakeJoints:
     """A snake's `Joints`. A body gives only angles, so the servo's model gives the loads."""
 
-    def __init__(self, snake: Snake, physics: RealTimeSnake) -> None:
+    def __init__(self, snake: Snake, physics: RealTimePhysics) -> None:
         self._servo, self._trims, self._physics = snake.servo, snake.trim_errors, physics
         self._targets = np.full(snake.joints, np.nan)
         self._states = np.zeros((3, snake.joints))

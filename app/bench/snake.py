@@ -11,7 +11,8 @@ from undula.clock import Clock, MonotonicClock
 from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Sample
 from undula.metrics import POWER
-from undula.sim.snake.body import JOINTS, MARKER, SnakeBody
+from undula.sim.real_time import ServoDriven
+from undula.sim.snake.body import JOINTS, MARKER
 from undula.sim.snake.mujoco_body import MujocoBody
 from undula.terrains.terrain import Terrain
 
@@ -25,7 +26,7 @@ class SnakeWorld(World):
     """
 
     def __init__(
-        self, rig: SnakeRig, body: SnakeBody, clock: Clock, on_truth: Callable[[Sample], None] | None = None
+        self, rig: SnakeRig, body: ServoDriven, clock: Clock, on_truth: Callable[[Sample], None] | None = None
     ) -> None:
         settings = rig.emulator or SnakeEmulation()
         super().__init__(settings, body, clock)
@@ -66,7 +67,7 @@ def true_snake(rig: SnakeRig, terrain: Terrain, start: Start = STRAIGHT) -> Mujo
     return MujocoBody((rig.emulator and rig.emulator.robot) or rig.robot, terrain, start, marker=True)
 
 
-def snake_bench(rig: SnakeRig, body: SnakeBody, start: Start = STRAIGHT) -> Bench:
+def snake_bench(rig: SnakeRig, body: ServoDriven, start: Start = STRAIGHT) -> Bench:
     """Return a rig's own driver and the bench's sensors, in front of a body."""
     clock = MonotonicClock()
     world = SnakeWorld(rig, body, clock)

@@ -79,9 +79,6 @@ class WinchedArm:
     def snap(self, joint: int) -> None:
         self._snapped[joint] = True
 
-    def state(self) -> Floats:
-        return np.ravel(self._motion.state)
-
     def advance(self, time: float) -> list[Sample]:
         samples = []
         while self._steps < math.floor(time / self._step_s + 1e-6):

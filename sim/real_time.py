@@ -1,30 +1,46 @@
-"""A simulated snake that keeps up with the wall clock by itself, as a real one does."""
+"""A simulated robot that keeps up with the wall clock by itself, as a real one does."""
 
 import queue
 import threading
 from collections.abc import Callable
-from typing import Self
+from typing import Protocol, Self
 
 from undula.clock import Clock
-from undula.device import Sample
-from undula.sim.snake.body import SnakeBody
+from undula.device import Sample, SensorChannel
 
 _IDLE_S = 0.005
 _LONGEST_STRIDE_S = 0.05  # so that a thread that has fallen behind still notices that it should stop
 
 
-class RealTimeSnake:
+class ServoDriven(Protocol):
+    """Physics that servos move: a snake, an arm's winches or one servo. It starts at time 0, unpowered."""
+
+    sensors: tuple[SensorChannel, ...]
+
+    def set_target(self, time: float, joint: int, angle: float) -> None:
+        """Give a servo a new target in rad, and power it, from a time on. Targets may come in any order."""
+
+    def release(self) -> None:
+        """Take the power off every servo, and forget targets that have not arrived."""
+
+    def advance(self, time: float) -> list[Sample]:
+        """Take the whole steps that end by this time, and return their samples."""
+
+    def reset(self) -> None:
+        """Go back to time 0."""
+
+
+class RealTimePhysics:
     """Steps a body on a thread of its own, on which `on_sample` gets each sample.
 
     Any thread may call its methods. Times are on the given clock.
     """
 
-    def __init__(self, body: SnakeBody, clock: Clock, on_sample: Callable[[Sample], None]) -> None:
-        self.sensors = body.sensors
+    def __init__(self, body: ServoDriven, clock: Clock, on_sample: Callable[[Sample], None]) -> None:
         self._body = body
         self._clock = clock
         self._on_sample = on_sample
-        self._calls: queue.SimpleQueue[Callable[[SnakeBody], None]] = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[Callable[[ServoDriven], None]] = queue.SimpleQueue()
         self._closing = threading.Event()
         self._progress = threading.Condition()
         self._error: Exception | None = None
@@ -41,7 +57,7 @@ class RealTimeSnake:
         self._closing.set()
         self._stepper.join()
 
-    def call(self, action: Callable[[SnakeBody], None]) -> None:
+    def call(self, action: Callable[[ServoDriven], None]) -> None:
         """Have the stepping thread do something to the body, in the order of these calls."""
         self._calls.put(action)
 
@@ -51,7 +67,7 @@ class RealTimeSnake:
     def restart(self) -> None:
         """Go back to the starting pose, unpowered, while time goes on."""
 
-        def start_again(body: SnakeBody) -> None:
+        def start_again(body: ServoDriven) -> None:
             body.reset()
             self._start = self._reached
 
