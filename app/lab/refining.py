@@ -19,16 +19,16 @@ from undula.app.snake.playing import clipping_warning
 from undula.app.snake.search_folder import (
     GAIT_FILE,
     LOG_FILE,
-    RESULT_FILE,
     SETUP_FILE,
-    check_same,
+    earlier_result,
     stored_setup,
     working_in,
+    write_result,
 )
 from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.library import AnyGait, load_gait
-from undula.descriptions.files import Stored, read_json, validate
+from undula.descriptions.files import Stored, validate
 from undula.descriptions.start import STRAIGHT
 from undula.errors import Fault, InputError
 from undula.learning.encodings.encoding import PERIOD_S
@@ -39,7 +39,7 @@ from undula.learning.search.log import EvaluationLog
 from undula.learning.search.refinement import RefinementSettings, refine_by_trials
 from undula.learning.search.settings import SearchSettings
 from undula.metrics import POSITION, POWER, median_score, whole_cycles
-from undula.runs.outputs import check_unused, replace_file
+from undula.runs.outputs import replace_file
 from undula.terrains.library import AnyTerrain
 from undula.terrains.terrain import FLAT
 from undula.watch import Tripped
@@ -112,12 +112,8 @@ def refine(
 ) -> RefinementResult:
     """Refine a gait in the folder `out`. On `resume`, only a trial that was cut short is run again."""
     routine = routine or Routine()
-    if not resume:
-        check_unused(out)
-    else:
-        check_same(read_setup(out), setup, out)
-        if (out / RESULT_FILE).exists():
-            return validate(RefinementResult, read_json(out / RESULT_FILE), out / RESULT_FILE)
+    if result := earlier_result(out, setup, RefinementResult, resume):
+        return result
     _check_measurable(setup)
     terrain = setup.terrain or (setup.start.terrain if setup.start else FLAT)
     with ExitStack() as stack:
@@ -150,7 +146,7 @@ def refine(
             start_score=median_score([verdict.score for verdict in began]).as_dict(),
             confirmed=confirmed,
         )
-        replace_file(out / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
+        write_result(out, result)
     return result
 
 

@@ -13,14 +13,14 @@ from undula.app.snake.repertoire import write_repertoire
 from undula.app.snake.search_folder import (
     GAIT_FILE,
     LOG_FILE,
-    RESULT_FILE,
     SETUP_FILE,
-    check_same,
+    earlier_result,
     stored_setup,
     working_in,
+    write_result,
 )
 from undula.controllers.gaits.gait import Gait
-from undula.descriptions.files import Description, Stored, read_json, validate
+from undula.descriptions.files import Description, Stored, validate
 from undula.descriptions.skin import Skin
 from undula.descriptions.start import STRAIGHT, Start
 from undula.errors import Fault, InputError
@@ -117,21 +117,16 @@ def learn(
     """
     if workers is not None and not 1 <= workers <= 4096:
         raise InputError(f"--workers must be from 1 to 4096, not {workers}.")
-    if resume:
-        check_same(read_setup(out), setup, out)
+    if result := earlier_result(out, setup, SearchResult, resume):
+        return result
     snake = setup.rig.robot
-    if setup.engine != "fast":
-        setup.rig.simulated().device(
-            setup.terrain, setup.start
-        )  # to refuse a start that does not fit, at once
+    if setup.engine != "fast":  # to refuse a start that does not fit, at once
+        setup.rig.simulated().device(setup.terrain, setup.start)
     search = Search(setup.settings, snake)
     with ExitStack() as stack:
         faithful = stack.enter_context(MujocoEvaluator(setup.conditions(), workers))
         evaluator = _search_evaluator(setup, faithful, workers, cluster, stack)
         stack.enter_context(working_in(out, setup, resume))
-        if (out / RESULT_FILE).exists():
-            return validate(SearchResult, read_json(out / RESULT_FILE), out / RESULT_FILE)
-
         search.run(evaluator, out / LOG_FILE, on_progress)
         candidates = search.shortlist(_SHORTLIST)
         if setup.engine == "fast":
@@ -155,7 +150,6 @@ def _search_evaluator(
 
 
 def _publish(search: Search, finalists: list[Finalist], setup: SearchSetup, out: Path) -> SearchResult:
-    """Write the result last, since it marks the search as finished."""
     if finalists[0].robust.score.speed_m_s is None:
         raise Fault(
             "Every finalist diverged in MuJoCo. Check the robot's and servo's figures and their units."
@@ -182,5 +176,5 @@ def _publish(search: Search, finalists: list[Finalist], setup: SearchSetup, out:
         finalists=tuple(standings),
         has_repertoire=isinstance(search.optimiser, MapElites),
     )
-    replace_file(out / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
+    write_result(out, result)
     return result

@@ -4,18 +4,20 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
 from undula.app.rigs.snake import SnakeRig
 from undula.descriptions.files import Stored, read_json, validate
 from undula.errors import Fault, InputError, Interrupted
-from undula.runs.outputs import claim_folder, replace_file
+from undula.runs.outputs import check_unused, claim_folder, replace_file
 
 SETUP_FILE, LOG_FILE, GAIT_FILE, RESULT_FILE = "search.json", "evaluations.csv", "gait.toml", "result.json"
 _GO_ON = "To go on from here: undula learn --resume --out"
 _MAY_CHANGE = ("undula_version", "port", "udp_port", "safety")  # none decides which gaits are tried
+
+_Result = TypeVar("_Result", bound=Stored)
 
 
 def stored_setup(folder: Path) -> Any:
@@ -33,13 +35,27 @@ def stored_rig(folder: Path) -> SnakeRig:
     return validate(SnakeRig, setup.get("rig") if isinstance(setup, dict) else None, folder / SETUP_FILE)
 
 
-def check_same(before: Stored, now: Stored, folder: Path) -> None:
-    """Refuse to resume a search under other settings."""
-    if changes := list(_differences(before.model_dump(mode="json"), now.model_dump(mode="json"), "")):
+def earlier_result(folder: Path, setup: Stored, kind: type[_Result], resume: bool) -> _Result | None:
+    """Return the result of a resumed search that had finished, or None if there is work to do.
+
+    Refuse a new search in a folder that is in use, and a resumed one under other settings.
+    """
+    if not resume:
+        check_unused(folder)
+        return None
+    before = validate(type(setup), stored_setup(folder), folder / SETUP_FILE)
+    if changes := list(_differences(before.model_dump(mode="json"), setup.model_dump(mode="json"), "")):
         raise InputError(
             f"The search in {folder} has different settings: {'; '.join(changes[:5])}. "
             "Resume it with its own, or start a new search in another folder."
         )
+    path = folder / RESULT_FILE
+    return validate(kind, read_json(path), path) if path.exists() else None
+
+
+def write_result(folder: Path, result: Stored) -> None:
+    """Mark a search as finished. Its other files must be written first."""
+    replace_file(folder / RESULT_FILE, result.model_dump_json(indent=2) + "\n")
 
 
 @contextmanager
