@@ -154,7 +154,13 @@ def reach(
             observer = model.observer([rig.robot.pretension_n] * model.cables)
             columns = _columns(model, device.spec)
             feedback = Mpc(
-                planned, observer, stay=hold_s > 0, columns=columns, sensor_delay_s=delay, executor=executor
+                planned,
+                observer,
+                stay=hold_s > 0,
+                columns=columns,
+                sensor_delay_s=delay,
+                tick_s=1 / rig.rate_hz,
+                executor=executor,
             )
         seconds = task.horizon_s + hold_s + _RUN_ON_S + delay + _arrival_delay(rig)
         try:

@@ -16,9 +16,7 @@ from undula.controllers.reaching.planner import Plan, hold_starts, improve
 from undula.descriptions.arm import MARKERS
 from undula.device import Sample
 
-LEAD_S = 0.02
-"""How long before its first hold a solve starts."""
-
+_LEAD_S = 0.02  # how long before its first hold a solve starts
 _ITERATIONS = 2
 _FIRST_SOLVES = 15
 _PATH_AHEAD_S = 1.5
@@ -58,8 +56,8 @@ class Mpc:
 
     With an executor the solves run beside the control loop, and never delay a command. Without one they run
     in it, which suits a simulator's clock. `columns` picks the observer's markers from a sample, and
-    `sensor_delay_s` is how much later than the truth its timestamp is. With `stay`, the tip arrives slowly
-    at a target that can be held.
+    `sensor_delay_s` is how much later than the truth its timestamp is. `tick_s` is the time between calls.
+    With `stay`, the tip arrives slowly at a target that can be held.
     """
 
     def __init__(
@@ -70,6 +68,7 @@ class Mpc:
         stay: bool = True,
         columns: Sequence[int] | None = None,
         sensor_delay_s: float = 0.0,
+        tick_s: float = 0.0,
         executor: Executor | None = None,
     ) -> None:
         self.log = MpcLog()
@@ -78,6 +77,7 @@ class Mpc:
         self._columns = slice(None) if columns is None else list(columns)
         self._sensor_delay = sensor_delay_s
         self._executor = executor
+        self._lead_s = max(min(_LEAD_S, task.hold_s / 2), tick_s)  # only a later tick can collect a solve
         self._goals = Goals.of(task)
         self._holds = len(plan.schedule.times)
         slack = np.full(plan.schedule.tensions.shape[1], task.min_tension_n)
@@ -95,7 +95,7 @@ class Mpc:
     def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
         self._observe(time, samples.get(MARKERS))
         self._collect(time)
-        hold = math.floor((time + min(LEAD_S, self._task.hold_s / 2)) / self._task.hold_s + _ROUNDING_S)
+        hold = math.floor((time + self._lead_s) / self._task.hold_s + _ROUNDING_S)
         if hold >= self._next_hold:
             self._next_hold = hold + 1
             self._replan(time, hold)

@@ -128,6 +128,16 @@ def test_a_solve_that_never_ends_leaves_the_plan_and_a_late_one_still_helps():
     assert controller.log.late >= 38
 
 
+def test_with_slow_ticks_a_solve_that_takes_one_is_in_time():
+    executor, task = SlowExecutor(1), Task(target_m=TARGET, hold_s=2 / 30)
+    controller = Mpc(
+        plan(model().at_rest(), task, 3), model().observer(), stay=False, tick_s=1 / 30, executor=executor
+    )
+    with SimulatedArm(ARM) as device:
+        run(device, executor.around(controller), 0.5, MemoryRecorder(), rate_hz=30)
+    assert (len(controller.log.solves_s), controller.log.late) == (7, 0)
+
+
 def test_a_thread_that_keeps_up_gives_the_same_commands():
     with ThreadPoolExecutor(1) as pool:
         controller = feedback(executor=pool)
