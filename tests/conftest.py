@@ -94,7 +94,7 @@ def write():
 
 @pytest.fixture(scope="session")
 def browser(pytestconfig):
-    """The system's Chromium, under playwright. It can reach 127.0.0.1 alone. Close the pages that you open."""
+    """The system's Chromium, under playwright. It reaches only 127.0.0.1. Close the pages that you open."""
     path = next(filter(None, map(shutil.which, _CHROMIUM_NAMES)), None)
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
