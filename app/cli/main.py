@@ -13,7 +13,7 @@ from undula.app.cli.calibrate import friction, servo
 from undula.app.cli.lab import camera, ports, routine
 from undula.app.cli.output import complain
 from undula.app.cli.show import report, teleop, view
-from undula.app.cli.snake import compare, drive, gaits, learn, score
+from undula.app.cli.snake import compare, demo, drive, gaits, learn, score
 from undula.errors import InputError, Interrupted, UndulaError
 from undula.signals import StopSignals
 
@@ -27,7 +27,7 @@ app = App(
     result_action="return_value",
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    learn.demo,
+    demo.demo,
     gaits.gaits,
     gaits.run,
     compare.compare,

@@ -142,33 +142,6 @@ def learn(
         _refine(setup, out, between.routine(yes), resume, json)
 
 
-def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: JsonFlag = False) -> None:
-    """Learn a gait, play it through the serial driver into the emulated snake, and draw the result.
-
-    Args:
-        out: A new or empty folder. By default, a new one under runs/.
-        seed: The same seed learns the same gait.
-    """
-    from undula.app.snake import demo as job
-    from undula.runs.outputs import default_folder
-
-    out = out or default_folder("demo")
-    setup = job.demo_setup(seed)
-    with progress("Learning", setup.settings.evaluations) as update:
-        shown = job.demo(
-            setup,
-            out,
-            on_stage=note,
-            on_progress=_reporter(setup.settings.evaluations, update, "; checking the finalists"),
-        )
-    if json:
-        scores = {name: score.as_dict() for name, score in shown.scores.items()}
-        print_json({"gait": str(shown.gait), "picture": str(shown.picture), "scores": scores})
-    else:
-        print_scores(list(shown.scores.items()))
-        print(f"\nThe picture: {shown.picture}\nPlay the gait again: undula run {shown.gait}")
-
-
 def _search_setup(
     given: dict[str, Any], search: SearchOptions, objective: ObjectiveOptions, resumed: Path | None
 ) -> "SearchSetup":

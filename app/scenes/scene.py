@@ -1,0 +1,73 @@
+"""A scene is what stands still in a run, and a frame is one instant of it. Both use the run's axes and m."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from undula.arrays import Bools, Floats
+from undula.device import Sample
+from undula.metrics import POWER
+from undula.terrains.solids import Solid, Sphere
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame:
+    """A robot at one instant. Each array keeps its shape throughout a run. None means not known."""
+
+    backbone: Floats
+    """(point, 3), from the snake's head or the arm's base. A body lies between each point and the next."""
+    axes: Floats | None = None
+    """(body, 3, 3): each of a snake's bodies' rotation. Its x runs tailward, and its z out of its back."""
+    touching: Bools
+    """Whether each body is known to press on the terrain."""
+    tracked: Floats | None = None
+    """The snake's centre of mass or marker, or the arm's tip."""
+    power_w: float | None = None
+    """Electrical."""
+    commanded: Floats | None = None
+    """The joint angles in rad, or the tensions in N, that were sent."""
+    measured: Floats | None = None
+    """The same, where a simulator or a sensor gives them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene(ABC):
+    """What stands still, and how to make a frame."""
+
+    robot: Literal["snake", "arm"]
+    label: str
+    """Says what the shape is: simulated, tracked or only commanded. Show it wherever the shape is shown."""
+    length_m: float
+    radii: Floats
+    """Each body's radius."""
+    is_metered: bool
+    """Whether power comes from a meter, and not from a simulator."""
+    upright: Floats = field(default_factory=lambda: np.eye(3))
+    """The rotation from the run's axes to ones in which z is up."""
+    ground_axes: Floats | None = None
+    """The rotation of the ground plane, which passes through the origin with z as its normal."""
+    solids: tuple[Solid, ...] = ()
+    """The terrain, or the arm's mount."""
+    obstacles: tuple[Sphere, ...] = ()
+    """What the arm must stay out of."""
+    targets: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """(point, 3): the waypoints in order. The last is the goal."""
+    path: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    """(point, 3): a line to follow."""
+
+    @abstractmethod
+    def frame(self, latest: Mapping[str, Sample]) -> Frame:
+        """Return the frame for each stream's latest sample, `sent` included. Any may be missing."""
+
+    def _power(self, latest: Mapping[str, Sample]) -> float | None:
+        power = known(latest, POWER.name, slice(0, 1) if self.is_metered else slice(1, 2))
+        return None if power is None else float(power[0])
+
+
+def known(latest: Mapping[str, Sample], stream: str, columns: slice = slice(None)) -> Floats | None:
+    """Return a stream's latest values, unless it has none or the sensor missed some."""
+    values = latest[stream].values[columns] if stream in latest else None
+    return values if values is not None and values.size and np.isfinite(values).all() else None
