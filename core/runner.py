@@ -19,6 +19,10 @@ MAX_SECONDS = 7 * 24 * 3600.0
 _LONGEST_STALL_S = 2.0
 
 
+class Finished(Exception):
+    """Raised by a controller, or by `on_tick`, to end a run early as completed. Its text is the reason."""
+
+
 def control_period(spec: DeviceSpec, rate_hz: float | None = None) -> float:
     """Return the time between ticks at this rate, which by default is the device's fastest."""
     if rate_hz is None:
@@ -52,15 +56,19 @@ def run(
 
     Time 0 is when the device is engaged. However the run ends, the device is stopped and the record is
     closed with the reason, before any exception goes on to the caller. `on_tick` gets each tick's time.
+    The run lasts `seconds`, unless the controller or `on_tick` raises `Finished`.
     """
     check_seconds(seconds)
     loop = _Loop(device, controller, recorder, control_period(device.spec, rate_hz))
     failure: BaseException | None = None
+    reason: str | None = None
     with StopSignals() as signals, _short_collections(device.clock):
         signals.hold()
         recorder.open(stream_columns(device.spec))
         try:
             loop.play(seconds, signals, on_tick)
+        except Finished as finished:
+            reason = str(finished) or "finished early"
         except BaseException as error:
             failure = error
         signals.hold()
@@ -69,6 +77,8 @@ def run(
         except Exception as error:
             failure = failure or error
         outcome = loop.outcome(failure)
+        if failure is None:
+            outcome = outcome.changed(reason=reason)
         recorder.close(outcome)
         if failure is not None:
             raise failure

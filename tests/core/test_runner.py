@@ -11,7 +11,7 @@ from fakes import Winch
 from undula.clock import MonotonicClock, VirtualClock
 from undula.errors import Fault, InputError, Interrupted
 from undula.guard import Guard
-from undula.runner import run
+from undula.runner import Finished, run
 from undula.runs.record import MemoryRecorder
 
 
@@ -45,6 +45,17 @@ def test_time_starts_once_the_device_is_engaged():
     play(lambda time, samples: seen.append((time, samples["echo"])) or [1, 1])
     time, sample = seen[3]
     assert (time, sample.time_s, sample.values[0]) == pytest.approx((0.03, 0.03, 0.28))
+
+
+def test_a_controller_can_finish_early():
+    def arriving(time, samples):
+        if time > 0.045:
+            raise Finished("arrived")
+        return [1, 1]
+
+    outcome = play(arriving, seconds=100).outcome
+    assert (outcome.status, outcome.reason, outcome.ticks) == ("completed", "arrived", 5)
+    assert play(steady).outcome.reason is None
 
 
 def test_lateness_does_not_add_up():

@@ -1,0 +1,108 @@
+"""One cycle of a gait as a table, at every turn, in a form that can be blended with any other."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.sampled import TableGait
+from undula.controllers.steering.inputs import Steering
+from undula.controllers.steering.turning import changes_to, cycle_of, find_turning
+from undula.descriptions.snake import Snake
+
+REMEMBERED_GAITS = 32
+_SLICES = 960  # a sine is then right to 5 parts in a million
+_SAVED_SLICES = 96
+_NECK = 2  # the body behind the head's two joints
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """Both tables are indexed [turn, slice, column], where turn is hard right, straight or hard left."""
+
+    joints: Floats
+    """Each joint's angle in rad."""
+    neck: Floats
+    """The nine entries of the neck's rotation to a level frame with the snake's mean facing."""
+
+    @classmethod
+    def still(cls, angles: Floats) -> Self:
+        """Return the cycle that holds one pose."""
+        return cls(np.tile(angles, (3, _SLICES, 1)), np.tile(np.eye(3).ravel(), (3, _SLICES, 1)))
+
+    def angles(self, phases: Floats, turn: float) -> Floats:
+        """Return each joint's angle at its own phase. The last axis is the joint."""
+        return _read(self.joints, phases, turn)
+
+    def neck_axes(self, phase: float, turn: float) -> Floats:
+        return _read(self.neck, np.full(9, phase), turn).reshape(3, 3)
+
+    def toward(self, other: Self, share: float) -> Self:
+        """Return the blend that has this share of another cycle."""
+        return type(self)(
+            self.joints + share * (other.joints - self.joints), self.neck + share * (other.neck - self.neck)
+        )
+
+    def in_step_with(self, other: Self) -> Self:
+        """Return this cycle from the phase at which it is most like another, so that they do not cancel."""
+        theirs, ours = (np.fft.rfft(cycle.joints[1], axis=0) for cycle in (other, self))
+        likeness = np.fft.irfft((theirs * ours.conj()).sum(axis=1))
+        shift = int(np.argmax(likeness > likeness.max() - 1e-9))
+        return type(self)(np.roll(self.joints, shift, axis=1), np.roll(self.neck, shift, axis=1))
+
+
+def head_angles(neck: Floats, pan: float, tilt: float) -> Floats:
+    """Return the head's pitch and yaw that point it along a pan and a tilt, given the neck's rotation."""
+    x, y, z = (
+        -np.array([math.cos(tilt) * math.cos(pan), math.cos(tilt) * math.sin(pan), math.sin(tilt)]) @ neck
+    )
+    return np.array([math.atan2(z, math.hypot(x, y)), math.atan2(-y, x)])
+
+
+def steerable_cycle(gait: Gait, robot: Snake) -> Cycle:
+    """Return a gait's cycle. One that is not among the last few takes about a tenth of a second."""
+    return _tabulate(gait.model_copy(update={"period_s": 1.0, "ramp_s": 0.0}), robot)
+
+
+def steered_gait(steering: Steering, robot: Snake) -> Gait:
+    """Return a gait that moves as this steering does. At speed 0, it keeps the gait's own pace."""
+    gait = steering.gait
+    gait = gait.changed(period_s=min(max(gait.period_s / (steering.speed or 1.0), 0.01), 3600))
+    if not (steering.turn or steering.reverse or steering.gaze):
+        return gait
+    cycle, turn = steerable_cycle(gait, robot), steering.forward_turn
+    phases = np.arange(_SAVED_SLICES) * (-math.tau if steering.reverse else math.tau) / _SAVED_SLICES
+    angles = cycle.angles(np.outer(phases, np.ones(robot.joints)), turn)
+    if steering.gaze:
+        angles[:, :2] = [head_angles(cycle.neck_axes(phase, turn), *steering.gaze) for phase in phases]
+    rows = np.degrees(angles).clip(-robot.joint_limit_deg, robot.joint_limit_deg).round(2)
+    return TableGait(period_s=gait.period_s, angles_deg=rows.tolist()).staged_like(gait)
+
+
+@lru_cache(maxsize=REMEMBERED_GAITS)
+def _tabulate(gait: Gait, robot: Snake) -> Cycle:
+    gait.check_fits(robot.links)
+    turning, cycle = find_turning(gait, robot), cycle_of(gait, robot, _SLICES)
+    changes = changes_to(cycle)
+    necks = turning.strides.axes[:, :, _NECK].reshape(3, -1, 9)
+    phases = np.outer(np.arange(_SLICES) * math.tau / _SLICES, np.ones(9))
+    return Cycle(
+        cycle + np.array([changes[name] for name in (turning.right, "none", turning.left)]),
+        np.array([_read(necks, phases, turn) for turn in (-1.0, 0.0, 1.0)]),
+    )
+
+
+def _read(table: Floats, phases: Floats, turn: float) -> Floats:
+    """Interpolate a table in phase, each column at its own, and between straight and a hard turn."""
+    _, slices, columns = table.shape
+    place = phases * (slices / math.tau)
+    before = np.floor(place)
+    row, column = before.astype(np.intp) % slices, np.arange(columns)
+    earlier, later = table[:, row, column], table[:, (row + 1) % slices, column]
+    right, straight, left = earlier + (place - before) * (later - earlier)
+    values: Floats = straight + abs(turn) * ((left if turn > 0 else right) - straight)
+    return values

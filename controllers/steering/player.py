@@ -1,0 +1,134 @@
+"""The controller that plays any gait with live inputs."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.controllers.steering.cycle import Cycle, head_angles, steerable_cycle
+from undula.controllers.steering.inputs import Steering
+from undula.descriptions.snake import Snake
+from undula.device import DeviceSpec, Sample
+from undula.runner import control_period
+
+EASING_PER_S = 2.0
+"""How fast speed and turn follow their inputs, and pan and tilt theirs in rad."""
+_RETRIES = 4  # at a shorter step
+
+
+class _Motion(NamedTuple):
+    """Everything that changes smoothly."""
+
+    phase: float
+    blend: float
+    """The share of the newest gait."""
+    pace: float
+    turn: float
+    aim: float
+    """The share of the head's motion that is aimed, and not the gait's."""
+    pan: float
+    tilt: float
+
+
+class SteeredPlayer:
+    """Plays `steering`, which any thread may replace at any moment.
+
+    It never asks for more than the guard allows. Where a step would be too large for a servo, the whole
+    motion takes longer and keeps its shape. Give it the run's `rate_hz`, and the robot in the gait's skin.
+    """
+
+    def __init__(
+        self, steering: Steering, robot: Snake, spec: DeviceSpec, rate_hz: float | None = None
+    ) -> None:
+        self._robot = robot
+        self.steering = steering
+        channels, self._period = spec.commands, control_period(spec, rate_hz)
+        self._low = np.array([channel.low for channel in channels])
+        self._high = np.array([channel.high for channel in channels])
+        self._max_step = np.array([channel.max_rate * self._period for channel in channels])
+        self._send_offsets = np.array([channel.send_offset_s for channel in channels])
+
+        self._pose = self._command = spec.rest  # the gait's, and with the head aimed
+        self._old, self._new = Cycle.still(spec.rest), self._wanted[1]
+        self._old_hz = self._new_hz = 1 / steering.gait.period_s
+        self._adopted = self._new, steering.gait.period_s
+        self._blend_s = steering.gait.ramp_s
+        self._motion = _Motion(0.0, 0.0, steering.pace, steering.forward_turn, 0.0, 0.0, 0.0)
+        self._time = 0.0
+
+    @property
+    def steering(self) -> Steering:
+        """Setting it studies a new gait on the caller's thread, and refuses one that does not fit."""
+        return self._wanted[0]
+
+    @steering.setter
+    def steering(self, steering: Steering) -> None:
+        self._wanted = steering, steerable_cycle(steering.gait, self._robot)
+
+    @property
+    def cycles(self) -> float:
+        """The phase, in cycles since the start. It falls in reverse."""
+        return self._motion.phase / math.tau
+
+    def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
+        steering, cycle = self._wanted  # read once, since it may be replaced meanwhile
+        if (cycle, steering.gait.period_s) != self._adopted:
+            self._begin_blend(steering, cycle)
+        elapsed, self._time = time - self._time, time
+        self._advance(steering, elapsed)
+        wanted = np.clip(self._with_head_aimed(), self._low, self._high)
+        self._command = np.clip(wanted, self._command - self._max_step, self._command + self._max_step)
+        return self._command
+
+    def _begin_blend(self, steering: Steering, cycle: Cycle) -> None:
+        """Start from whatever is being played, even halfway through another blend."""
+        blend = self._motion.blend
+        self._old, self._old_hz = self._old.toward(self._new, blend), self._hz(blend)
+        self._new, self._new_hz = cycle.in_step_with(self._old), 1 / steering.gait.period_s
+        self._adopted, self._blend_s = (cycle, steering.gait.period_s), steering.blend_s
+        self._motion = self._motion._replace(blend=0.0)
+
+    def _advance(self, steering: Steering, elapsed: float) -> None:
+        """Move on by this time, or by as much of it as the servos can follow."""
+        for _ in range(_RETRIES + 1):
+            motion = self._after(steering, elapsed)
+            pose = self._pose_in(motion)
+            excess = float((np.abs(pose - self._pose) / self._max_step).max())
+            if excess <= 1:
+                break
+            elapsed *= 0.99 / excess
+        self._motion, self._pose = motion, pose
+
+    def _after(self, steering: Steering, elapsed: float) -> _Motion:
+        now, gaze, most = self._motion, steering.gaze, EASING_PER_S * elapsed
+        wanted = (
+            steering.pace,
+            steering.forward_turn,
+            float(gaze is not None),
+            *(gaze or (now.pan, now.tilt)),
+        )
+        eased = [min(max(to, at - most), at + most) for at, to in zip(now[2:], wanted, strict=True)]
+        blend = min(now.blend + elapsed / max(self._blend_s, self._period), 1.0)
+        hz = (now.pace * self._hz(now.blend) + eased[0] * self._hz(blend)) / 2
+        return _Motion(now.phase + math.tau * hz * elapsed, blend, *eased)
+
+    def _hz(self, blend: float) -> float:
+        return self._old_hz + blend * (self._new_hz - self._old_hz)
+
+    def _pose_in(self, motion: _Motion) -> Floats:
+        """Return each joint's angle for the instant at which it is sent."""
+        phases = motion.phase + math.tau * motion.pace * self._hz(motion.blend) * self._send_offsets
+        pose = self._new.angles(phases, motion.turn)
+        if motion.blend < 1:
+            pose += (1 - motion.blend) * (self._old.angles(phases, motion.turn) - pose)
+        return np.clip(pose, self._low, self._high)
+
+    def _with_head_aimed(self) -> Floats:
+        motion, pose = self._motion, self._pose.copy()
+        if motion.aim:
+            old, new = (cycle.neck_axes(motion.phase, motion.turn) for cycle in (self._old, self._new))
+            aimed = head_angles(old + motion.blend * (new - old), motion.pan, motion.tilt)
+            pose[:2] += motion.aim * (aimed - pose[:2])
+        return pose
