@@ -25,6 +25,7 @@ class Verdict(NamedTuple):
     cost: float
     score: Score = Score()
     peak_power_w: float | None = None
+    """The worst trial's `power_peak_electrical_w`."""
     overlap_m: float | None = None
 
     @property
@@ -56,7 +57,7 @@ class Objective(Description):
             return Verdict(_FAILED_COST)
         score = median_score([trial.score for trial in trials])
         overlap = statistics.median(trial.overlap_m for trial in trials)
-        peak = max(trial.peak_power_w or 0.0 for trial in (*trials, *extra))
+        peak = max(trial.score.power_peak_electrical_w or 0.0 for trial in (*trials, *extra))
         roll = max(abs(trial.score.roll_turns or 0.0) for trial in (*trials, *extra))
         speed = min(figures.speed_m_s or 0.0 for figures in (score, *(trial.score for trial in extra)))
         excess = self._excess(speed, peak, roll)

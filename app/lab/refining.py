@@ -33,12 +33,12 @@ from undula.descriptions.start import STRAIGHT
 from undula.errors import Fault, InputError
 from undula.learning.encodings.encoding import PERIOD_S
 from undula.learning.encodings.nearby import NearbyEncoding
-from undula.learning.evaluation.trial import TrialResult, peak_power
+from undula.learning.evaluation.trial import TrialResult
 from undula.learning.objective import Objective, Verdict
 from undula.learning.search.log import EvaluationLog
 from undula.learning.search.refinement import RefinementSettings, refine_by_trials
 from undula.learning.search.settings import SearchSettings
-from undula.metrics import POSITION, POWER, median_score, whole_cycles
+from undula.metrics import POSITION, median_score, whole_cycles
 from undula.runs.outputs import replace_file
 from undula.terrains.library import AnyTerrain
 from undula.terrains.terrain import FLAT
@@ -204,11 +204,7 @@ class _Judge:
             raise TrialLost(clipped)  # or the hungriest gaits would look frugal
         if setup.objective.max_roll_turns is not None and score.roll_turns is None:
             score = replace(score, roll_turns=foresee(gait, setup.rig, setup.seconds).roll_turns)
-        peak = None
-        if score.power_electrical_w is not None:
-            window = whole_cycles(setup.settle_s, setup.seconds, gait.period_s)
-            peak = peak_power(recorded.streams[POWER.name], window)
-        return setup.objective.judge([TrialResult(score, peak)])
+        return setup.objective.judge([TrialResult(score)])
 
 
 def _check_measurable(setup: RefinementSetup) -> None:

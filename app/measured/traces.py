@@ -81,8 +81,8 @@ def read_power(path: Path | str, columns: str | None = None, supply_v: float | N
         raise InputError(f"--voltage must be above zero, in volts, not {supply_v}.")
     with _remedies_for("--power-columns", "time:ms,voltage:V,current:A"):
         log = read_log(path, columns)
-        if columns is None and log.headings[1:] == POWER.columns:  # a simulated run's, with two powers
-            log = read_log(path, "time,-,power")
+        if columns is None and log.headings[1:3] == POWER.columns[:2]:  # a simulated run's, with several
+            log = read_log(path, "time,-,power" + ",-" * len(log.headings[3:]))
         watts = _watts(log, supply_v)
         notes = [note.replace("--columns", "--power-columns") for note in log.notes]
     if np.nansum(watts) < 0:

@@ -146,7 +146,13 @@ def clipping_warning(recorded: Run) -> str | None:
     )
 
 
-def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float | None = None) -> Score:
+def score_run(
+    recorded: Run,
+    *,
+    settle_s: float | None = None,
+    period_s: float | None = None,
+    payload_kg: float | None = None,
+) -> Score:
     """Score a run of the snake over the whole cycles that it recorded, by default as it was set up."""
     setup, streams = snake_setup(recorded), recorded.streams
     measured = [streams[sensor.name] for sensor in (POSITION, POWER) if sensor.name in streams]
@@ -160,8 +166,16 @@ def score_run(recorded: Run, *, settle_s: float | None = None, period_s: float |
     if end is None or recorded.outcome.status != "completed":
         end = min(stream.times.max(initial=0.0) for stream in measured)
     window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
-    mass, climbing = setup.rig.robot.mass_kg, setup.terrain.climbing
-    score = score_streams(streams, window, mass, climbing=climbing, period_s=period_s)
+    robot = setup.rig.robot
+    score = score_streams(
+        streams,
+        window,
+        robot.mass_kg,
+        climbing=setup.terrain.climbing,
+        period_s=period_s,
+        length_m=robot.length_m,
+        payload_kg=robot.payload_kg if payload_kg is None else payload_kg,
+    )
     if (score.power_electrical_w or 0) < 0:
         raise InputError("The power is negative, so the meter is reversed. Swap its leads.")
     return score

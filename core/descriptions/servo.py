@@ -62,10 +62,10 @@ class Servo(Stored):
         """Return the motor's torque in N m, as felt at the output shaft."""
         return drive - self.back_emf * speed
 
-    def mechanical_power(self, drive: Floats, speed: Floats, acceleration: Floats) -> Floats:
-        """Return |shaft torque · ω| in W. Braking counts as work (the thesis's 7-1 to 7-3)."""
+    def shaft_power(self, drive: Floats, speed: Floats, acceleration: Floats) -> Floats:
+        """Return shaft torque · ω in W, which is negative while the servo brakes its load."""
         losses = self.inertia_kg_m2 * acceleration + self.dry_friction_n_m * np.sign(speed)
-        power: Floats = np.abs((self.motor_torque(drive, speed) - losses) * speed)
+        power: Floats = (self.motor_torque(drive, speed) - losses) * speed
         return power
 
     def electrical_power(self, drive: Floats, speed: Floats) -> Floats:

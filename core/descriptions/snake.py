@@ -32,6 +32,8 @@ class Snake(Stored):
     """From a link's pitch joint to its yaw joint."""
     radius_m: float = Field(default=0.0325, ge=0.001, le=1)
     mass_kg: float = Field(default_factory=lambda given: 1.48 * given["links"] / 10, ge=0.001, le=10_000)
+    payload_kg: float | None = Field(default=None, ge=0)
+    """The part of `mass_kg` that is carried load. It changes only the score."""
     joint_limit_deg: float = Field(default=85.0, gt=0, le=180)
     trim_errors_deg: tuple[Annotated[float, Field(ge=-90, le=90)], ...] = ()
     """How far each simulated joint sits from where it is told to."""
@@ -46,6 +48,8 @@ class Snake(Stored):
     def _check_shape(self) -> Self:
         if self.joint_spacing_m >= self.link_length_m:
             raise ValueError(f"joint_spacing_m must be less than link_length_m, {self.link_length_m}.")
+        if (self.payload_kg or 0) >= self.mass_kg:
+            raise ValueError(f"payload_kg must be less than mass_kg, {self.mass_kg:g}, which includes it.")
         if len(self.trim_errors_deg) not in (0, self.joints):
             raise ValueError(
                 f"trim_errors_deg has {len(self.trim_errors_deg)} values. "

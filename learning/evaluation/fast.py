@@ -13,8 +13,8 @@ from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.device import DeviceSpec
 from undula.errors import InputError
-from undula.learning.evaluation.trial import PEAK_POWER_SPAN_S, Conditions, Trial, TrialResult
-from undula.metrics import score_totals, whole_cycles
+from undula.learning.evaluation.trial import Conditions, Trial, TrialResult
+from undula.metrics import PEAK_POWER_SPAN_S, Totals, score_totals, whole_cycles
 from undula.runner import check_seconds, control_period
 from undula.sim.snake.batch.commands import Channels
 from undula.sim.snake.batch.lanes import LANES
@@ -101,20 +101,19 @@ class FastEvaluator:
     def _result(self, trial: Trial, window: tuple[float, float], figures: list[float]) -> TrialResult:
         if not math.isfinite(sum(figures)):
             return TrialResult(failed=True)
-        _, _, x, y, z, facing, turn, roll, mechanical, electrical, peak, overlap = figures
+        _, _, x, y, z, *angles_and_powers, overlap = figures
         score = score_totals(
-            window[1] - window[0],
+            Totals(window[1] - window[0], (x, y, z), *angles_and_powers),
             trial.snake.mass_kg,
-            np.array([x, y, z]),
-            (mechanical, electrical),
-            (facing, turn, roll),
-            self.conditions.terrain.climbing,
+            climbing=self.conditions.terrain.climbing,
+            length_m=trial.snake.length_m,
+            payload_kg=trial.snake.payload_kg,
         )
-        return TrialResult(score, peak, overlap)
+        return TrialResult(score, overlap)
 
 
 def _figures(tally: Records) -> list[list[float]]:
-    """Return each lane's numbers, in the order of `Tally`'s fields."""
+    """Return each lane's numbers, in the order of `Tally`'s fields, which follows that of `Totals`."""
     figures: list[list[float]] = floats(tally)[0].T.tolist()
     return figures
 

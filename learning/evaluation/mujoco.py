@@ -14,8 +14,8 @@ from typing import Self
 
 from undula.controllers.gaits.player import GaitPlayer
 from undula.errors import Fault
-from undula.learning.evaluation.trial import Conditions, Trial, TrialResult, peak_power
-from undula.metrics import POWER, score_streams, whole_cycles
+from undula.learning.evaluation.trial import Conditions, Trial, TrialResult
+from undula.metrics import score_streams, whole_cycles
 from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake.body import SimulatedSnake
@@ -70,9 +70,15 @@ def _play(conditions: Conditions, trial: Trial) -> TrialResult:
             )
         except Fault:
             return TrialResult(failed=True)
-    streams = recorder.result().streams
-    score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
-    return TrialResult(score, peak_power(streams[POWER.name], window))
+    score = score_streams(
+        recorder.result().streams,
+        window,
+        trial.snake.mass_kg,
+        climbing=conditions.terrain.climbing,
+        length_m=trial.snake.length_m,
+        payload_kg=trial.snake.payload_kg,
+    )
+    return TrialResult(score)
 
 
 @contextmanager

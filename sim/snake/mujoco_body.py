@@ -16,11 +16,11 @@ from undula.errors import Fault, InputError
 from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.sim.snake.body import CONTACTS, JOINTS, MARKER, POSE, attitude, contact_sensor, snake_sensors
 from undula.sim.snake.mujoco_model import snake_spec
+from undula.sim.snake.power import PowerAverager
 from undula.terrains.terrain import Terrain
 
 DEFAULT_STEP_S = 1 / 640
 """Half a command's time on the wire, so that every target arrives on a step."""
-_SAMPLE_PERIOD_S = 1 / 80
 _MAX_PHASE_PER_STEP = 0.5  # of a servo's own oscillation, in rad; its spring is explicit, and fails at 2
 _ROOT_POSITIONS, _ROOT_SPEEDS = 7, 6
 _JAMMED_DAMPING = 1e3
@@ -58,9 +58,7 @@ class MujocoBody:
         self._gains = self.model.actuator_gainprm.copy()
         self._biases = self.model.actuator_biasprm.copy()
         self._biases[:, 2] = -snake.servo.derivative_gain
-        steps_per_sample = max(1, round(_SAMPLE_PERIOD_S / self._step_s))
-        self._drive_history = np.zeros((steps_per_sample, snake.joints))
-        self._speed_history = np.zeros((steps_per_sample + 1, snake.joints))
+        self._power = PowerAverager(snake.servo, snake.joints, self._step_s)
         self._order = itertools.count()  # of two targets for one instant, the later call wins
         self.reset()
         self._check_room(terrain)
@@ -69,7 +67,7 @@ class MujocoBody:
         mujoco.mj_resetDataKeyframe(self.model, self.data, 0)
         self._steps = 0
         self._targets = self._angles.copy()
-        self._speed_history[:] = 0
+        self._power.reset()
         self.release()
 
     def release(self) -> None:
@@ -91,21 +89,16 @@ class MujocoBody:
         samples: list[Sample] = []
         forward, _, backward = self._snake.skin.coefficients
         if self._steps == 0 and time >= self._step_s:
-            idle = self._snake.joints * self._snake.servo.idle_power_w
-            samples += self._sample(np.array([0.0, idle]))
+            samples += self._sample(self._power.at_rest())
         while self._steps < math.floor(time / self._step_s + 1e-6):
             self._apply_targets()
             if forward != backward:
                 self._choose_friction(forward, backward)
             mujoco.mj_step(self.model, self.data)
-            row = self._steps % len(self._drive_history)
-            self._drive_history[row] = self.data.actuator_force
-            self._speed_history[row + 1] = self._speeds
             self._steps += 1
-            if row + 1 == len(self._drive_history):
+            if (powers := self._power.add_step(self.data.actuator_force, self._speeds)) is not None:
                 self._check_stable()
-                samples += self._sample(self._mean_powers())
-                self._speed_history[0] = self._speeds
+                samples += self._sample(powers)
         return samples
 
     def _apply_targets(self) -> None:
@@ -127,13 +120,6 @@ class MujocoBody:
         velocity = velocity + np.cross(spin, self.data.xipos[1:] - self.data.subtree_com[1])
         tailward = np.einsum("ij,ij->i", velocity, self.data.xmat[1:, 0::3])
         self.model.pair_friction[:, 0] = np.where(tailward > 0, backward, forward)
-
-    def _mean_powers(self) -> Floats:
-        servo, drive = self._snake.servo, self._drive_history
-        before, after = self._speed_history[:-1], self._speed_history[1:]
-        mechanical = servo.mechanical_power(drive, after, (after - before) / self._step_s)
-        electrical = servo.electrical_power(drive, after)
-        return np.array([power.sum() / len(drive) for power in (mechanical, electrical)])
 
     def _sample(self, powers: Floats) -> list[Sample]:
         mujoco.mj_kinematics(self.model, self.data)  # a step leaves the poses from before it

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from undula.app.measured.clipping import clipped_share
+from undula.metrics import POWER
 
 SPEED, MASS, PERIOD, VOLTS, IDLE_A, MOVING_A = 0.1, 1.5, 2.0, 6.0, 0.2, 1.5
 WATTS = VOLTS * MOVING_A
@@ -245,7 +246,7 @@ def test_a_rolling_marker_may_hide_once_a_cycle_if_the_period_is_known(undula, s
 
 def test_of_a_simulated_runs_two_powers_the_electrical_is_taken(undula, steady):
     times = ticks(0, 10, 10)
-    save("power.csv", "time_s,mechanical_w,electrical_w", times, 2 + 0 * times, 7 + 0 * times)
+    save("power.csv", "time_s," + ",".join(POWER.columns), times, 2 + 0 * times, 7 + 0 * times, 0 * times)
     assert undula("score", *LOGS, "--json").json()["power_electrical_w"] == pytest.approx(7)
 
 

@@ -100,7 +100,7 @@ class TestServo:
 
     def test_peak_output_is_a_quarter_of_stall_torque_times_top_speed_at_half_efficiency(self):
         drive, speed = np.array([0.84]), np.array([self.servo.max_speed_rad_s / 2])
-        assert self.servo.mechanical_power(drive, speed, np.zeros(1)) == pytest.approx(1.00, abs=0.005)
+        assert self.servo.shaft_power(drive, speed, np.zeros(1)) == pytest.approx(1.00, abs=0.005)
         assert self.servo.electrical_power(drive, speed) - 0.0575 == pytest.approx(2.00, abs=0.01)
 
     def test_a_back_driven_servo_returns_no_power(self):

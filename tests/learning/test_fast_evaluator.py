@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from tests.support.scores import measured
 
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
@@ -53,12 +54,20 @@ def assert_as_under_the_runner(result, trial, conditions):
         run(device, player, conditions.seconds, recorder, rate_hz=conditions.rate_hz)
     streams = recorder.result().streams
     window = whole_cycles(conditions.settle_s, conditions.seconds, trial.gait.period_s)
-    score = score_streams(streams, window, trial.snake.mass_kg, climbing=conditions.terrain.climbing)
+    score = score_streams(
+        streams,
+        window,
+        trial.snake.mass_kg,
+        climbing=conditions.terrain.climbing,
+        length_m=trial.snake.length_m,
+    )
     assert result.score.speed_m_s == pytest.approx(score.speed_m_s, rel=0.01)
-    assert result.score.as_dict() == pytest.approx(score.as_dict(), rel=0.01, abs=0.1)
+    assert measured(result.score) == pytest.approx(measured(score), rel=0.01, abs=0.1)
     power = streams["power"]
     scored = power["electrical_w"][(power.times > window[0] + 1e-9) & (power.times < window[1] + 1e-9)]
-    assert result.peak_power_w == pytest.approx(np.convolve(scored, np.ones(5) / 5, "valid").max(), rel=0.01)
+    assert result.score.power_peak_electrical_w == pytest.approx(
+        np.convolve(scored, np.ones(5) / 5, "valid").max(), rel=0.01
+    )
 
 
 def test_each_lane_has_its_own_trims_skin_and_servo():
@@ -67,7 +76,7 @@ def test_each_lane_has_its_own_trims_skin_and_servo():
     for result, trial in zip(results, trials, strict=True):
         assert_as_under_the_runner(result, trial, ON_FLAT)
     for other in results[1:]:
-        assert other.score.as_dict() != pytest.approx(results[0].score.as_dict(), rel=0.03, abs=0.03)
+        assert measured(other.score) != pytest.approx(measured(results[0].score), rel=0.03, abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +141,9 @@ def test_a_snake_that_lies_still_idles_and_goes_nowhere():
     (result,) = FastEvaluator(ON_FLAT)([Trial(WaveGait(period_s=1), Snake())])
     assert result.score.speed_m_s == 0
     assert result.score.specific_resistance_electrical == np.inf
-    assert (result.score.power_electrical_w, result.peak_power_w) == pytest.approx((1.15, 1.15), rel=1e-3)
+    assert (result.score.power_electrical_w, result.score.power_peak_electrical_w) == pytest.approx(
+        (1.15, 1.15), rel=1e-3
+    )
 
 
 def test_robots_of_any_size_skin_and_servo_stay_stable_and_rest_when_told_to():

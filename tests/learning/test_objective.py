@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from undula.learning.evaluation.trial import TrialResult
@@ -7,7 +9,7 @@ from undula.metrics import Score
 
 def trial(resistance=2.0, speed=0.1, heading=0.0, turn=0.0, roll=0.0, peak=5.0, overlap=0.0):
     score = Score(speed, 8 * speed, heading, turn, roll, 1.0, 3.0, resistance / 4, resistance)
-    return TrialResult(score, peak, overlap)
+    return TrialResult(replace(score, power_peak_electrical_w=peak), overlap)
 
 
 def cost(objective, *trials):

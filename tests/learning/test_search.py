@@ -29,7 +29,7 @@ class Formula:
     def result(self, gait, snake):
         pose = gait.angles(np.zeros(20))
         resistance = abs(gait.period_s - 1) + np.abs(pose - 0.1).mean() + snake.skin.friction
-        return TrialResult(Score(gait.period_s / 10, 1, 100 * pose[0], 0, 0, 1, 1, 1, resistance), 5.0)
+        return TrialResult(Score(gait.period_s / 10, 1, 100 * pose[0], 0, 0, 1, 1, 1, resistance))
 
 
 def search(path=LOG, **settings):

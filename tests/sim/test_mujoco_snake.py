@@ -118,7 +118,7 @@ def test_a_joint_stops_at_its_limit_and_draws_stall_power():
     body.set_target(0.0, 1, 1.5)
     last = {sample.sensor: sample.values for sample in body.advance(1.0)}
     assert math.degrees(last["joints"][1]) == pytest.approx(30, abs=0.5)
-    assert last["power"] == pytest.approx([0, 2 * 0.0575 + 0.84 * math.radians(60) / 0.22], abs=0.01)
+    assert last["power"] == pytest.approx([0, 2 * 0.0575 + 0.84 * math.radians(60) / 0.22, 0], abs=0.01)
 
 
 def test_a_coil_cannot_pass_through_itself():

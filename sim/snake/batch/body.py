@@ -15,10 +15,11 @@ from undula.errors import Fault
 from undula.kinematics import set_down
 from undula.metrics import ATTITUDE, POSITION, POWER
 from undula.sim.snake.batch.layout import Command
-from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack, sample_steps_for
+from undula.sim.snake.batch.pack import Pack, sample_steps_for
 from undula.sim.snake.batch.records import Records, floats, zeros
 from undula.sim.snake.batch.scope import check_scope
 from undula.sim.snake.body import JOINTS, POSE, attitude, snake_sensors
+from undula.sim.snake.power import SAMPLE_PERIOD_S
 from undula.terrains.terrain import Terrain
 
 
@@ -73,7 +74,7 @@ class FastBody:
         if self._samples == 0 and time >= SAMPLE_PERIOD_S * (1 - 1e-6):
             idle = self._snake.joints * self._snake.servo.idle_power_w
             samples += self._sample(
-                *attitude(self._lying.centres, self._lying.axes, self._snake.length_m), 0.0, idle
+                *attitude(self._lying.centres, self._lying.axes, self._snake.length_m), 0.0, idle, 0.0
             )
         while self._samples < math.floor(time / SAMPLE_PERIOD_S + 1e-6):
             self._apply_targets()
@@ -85,7 +86,7 @@ class FastBody:
                     "Check the robot's and the servo's figures, and their units."
                 )
             self._centre = self._centre + _first_lane(reading, "travel")[0]
-            names = "facing", "roll", "mechanical_power", "electrical_power"
+            names = "facing", "roll", "mechanical_power", "electrical_power", "negative_power"
             samples += self._sample(*(float(reading[name][0, 0]) for name in names))
         return samples
 
@@ -102,13 +103,13 @@ class FastBody:
             joints["lag"][joint] = max(0.0, time - start) / self.pack.step_s
             joints["max_torque"][joint] = self._max_torque
 
-    def _sample(self, facing: float, roll: float, mechanical: float, electrical: float) -> list[Sample]:
+    def _sample(self, facing: float, roll: float, *powers: float) -> list[Sample]:
         time, state = self._samples * SAMPLE_PERIOD_S, self.state()
         rotation = Rotation.from_quat(state[3:7], scalar_first=True).as_rotvec()
         return [
             Sample(POSITION.name, time, self._centre.copy()),
             Sample(ATTITUDE.name, time, np.array([facing, roll])),
-            Sample(POWER.name, time, np.array([mechanical, electrical])),
+            Sample(POWER.name, time, np.array(powers)),
             Sample(JOINTS, time, _first_lane(self.pack.joints, "angle")),
             Sample(POSE.name, time, np.concatenate([state[:3], rotation])),
         ]

@@ -50,20 +50,21 @@ def gather(robot: Robot, bodies: Sequence[Body]) -> Articulated:
 
 
 @inlined
-def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[Vector, Lanes, Lanes]:
-    """Finish the step. Return the centre of mass's travel, and the mechanical and electrical power."""
+def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[Vector, Lanes, Lanes, Lanes]:
+    """Finish the step. Return the centre of mass's travel, and the mechanical, electrical and net power."""
     spin, velocity = free_motion(chain)
     head = turned(Quaternion(robot.head_scalar, robot.head_vector), spin * robot.step)
     robot.head_scalar, robot.head_vector = head
 
-    mechanical = electrical = zero = spread(0.0)
+    mechanical = electrical = net = zero = spread(0.0)
     momentum = Vector(zero, zero, zero)
     for index, body in enumerate(bodies):
         if 0 < index < len(bodies) - 1:
             rate = body.free_rate - dot(body.spin_coupling, spin) - dot(body.velocity_coupling, velocity)
             spin = spin + body.axis * rate
             shaft, supply = turn_joint(robot, body, rate)
-            mechanical += shaft
+            mechanical += abs(shaft)
+            net += shaft
             electrical += supply
         body.spin, body.velocity = spin, velocity
         axial = (body.axial_inertia - body.transverse_inertia) * dot(spin, body.tangent)
@@ -74,7 +75,7 @@ def scatter(robot: Robot, bodies: Sequence[Body], chain: Articulated) -> tuple[V
 
     travel = momentum * (robot.step * robot.per_mass)
     robot.altitude += travel.z
-    return travel, mechanical, robot.idle_power + robot.power_scale * electrical / robot.back_emf
+    return travel, mechanical, robot.idle_power + robot.power_scale * electrical / robot.back_emf, net
 
 
 @inlined

@@ -45,7 +45,7 @@ def _response(robot: Robot, body: Body) -> tuple[Lanes, Lanes]:
 
 @inlined
 def turn_joint(robot: Robot, body: Body, rate: Lanes) -> tuple[Lanes, Lanes]:
-    """Move a joint through the step. Return its mechanical power, and its electrical power × back-EMF."""
+    """Move a joint through the step. Return its signed shaft power, and its electrical power × back-EMF."""
     change, mean_rate = rate - body.rate, 0.5 * (rate + body.rate)
     friction = body.gear_held * (body.gear_strain + _GEAR_GRIP * robot.rotor_inertia * rate)
     drive = body.drive - above(body.max_torque, abs(body.drive), 0.5 * robot.derivative_gain, 0.0) * change
@@ -53,7 +53,7 @@ def turn_joint(robot: Robot, body: Body, rate: Lanes) -> tuple[Lanes, Lanes]:
     shaft = motor - (robot.rotor_inertia * change + friction) * robot.step_rate
     body.rate, body.gear_strain = rate, friction
     body.angle += robot.step * rate
-    return abs(shaft * mean_rate), max(0.0, drive * motor + body.drive_variance)
+    return shaft * mean_rate, max(0.0, drive * motor + body.drive_variance)
 
 
 @inlined

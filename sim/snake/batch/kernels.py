@@ -32,15 +32,16 @@ def simulate(
     robot: Robot = in_lanes(robots)[0]
     bodies: Sequence[Body] = in_lanes(body_records)
     for sample in range(len(readings)):
-        mechanical = electrical = zero = spread(0.0)
+        mechanical = electrical = net = zero = spread(0.0)
         travel = Vector(zero, zero, zero)
         for step in range(sample * sample_steps, (sample + 1) * sample_steps):
             _drive_joints(robot, bodies, in_lanes(commands), step, frame_steps)
-            moved, shaft_power, supply_power = scatter(robot, bodies, gather(robot, bodies))
+            moved, shaft_power, supply_power, net_power = scatter(robot, bodies, gather(robot, bodies))
             pose(robot, bodies)
             travel = travel + moved
             mechanical += shaft_power
             electrical += supply_power
+            net += net_power
 
         fail_runaways(robot, bodies)
         reading: Reading = in_lanes(readings)[sample]
@@ -48,6 +49,7 @@ def simulate(
         reading.facing, reading.roll = attitude(robot, bodies)
         reading.mechanical_power = mechanical / sample_steps
         reading.electrical_power = electrical / sample_steps
+        reading.negative_power = 0.5 * (mechanical - net) / sample_steps
         if (sample + 1) % _SAMPLES_PER_OVERLAP_CHECK == 0:
             reading.overlap = overlap(robot, bodies, in_lanes(places))
 
@@ -92,16 +94,21 @@ def add_up(reading_records: Records, peak_samples: int, tallies: Records) -> Non
         tally.roll += _part(inside, _wrapped(reading.roll - roll))
         tally.mechanical_power += _part(inside / span, reading.mechanical_power)
         tally.electrical_power += _part(inside / span, reading.electrical_power)
+        tally.negative_power += _part(inside / span, reading.negative_power)
         tally.overlap = max(tally.overlap, above(tally.end, sample, reading.overlap, 0.0))
         facing, roll, unwrapped = reading.facing, reading.roll, unwrapped + turn
 
         first = sample + 1 - peak_samples
-        recent = zero
+        mechanical = electrical = zero
         for earlier in range(max(first, 0), sample + 1):
-            recent += readings[earlier].electrical_power
+            mechanical += readings[earlier].mechanical_power
+            electrical += readings[earlier].electrical_power
         within = min(first + 0.5 - tally.start, tally.end - sample - 0.5)
-        tally.peak_power = max(tally.peak_power, above(within, 0.0, recent / peak_samples, 0.0))
-    tally.peak_power = max(tally.peak_power, tally.electrical_power)  # for a window shorter than the peak's
+        tally.peak_mechanical = max(tally.peak_mechanical, above(within, 0.0, mechanical / peak_samples, 0.0))
+        tally.peak_electrical = max(tally.peak_electrical, above(within, 0.0, electrical / peak_samples, 0.0))
+    # For a window shorter than the peak's:
+    tally.peak_mechanical = max(tally.peak_mechanical, tally.mechanical_power)
+    tally.peak_electrical = max(tally.peak_electrical, tally.electrical_power)
 
 
 @inlined

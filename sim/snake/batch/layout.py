@@ -160,6 +160,7 @@ class Reading:
     roll: Lanes
     mechanical_power: Lanes
     electrical_power: Lanes
+    negative_power: Lanes
     overlap: Lanes
     """Zero in the periods in which it is not looked for."""
 
@@ -177,6 +178,8 @@ class Tally:
     roll: Lanes
     mechanical_power: Lanes
     electrical_power: Lanes
-    peak_power: Lanes
+    negative_power: Lanes
+    peak_mechanical: Lanes
+    peak_electrical: Lanes
     overlap: Lanes
     """The deepest, from the run's start to the window's end."""

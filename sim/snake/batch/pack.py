@@ -13,9 +13,8 @@ from undula.sim.snake.batch.kernels import simulate
 from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.layout import Body, Place, Reading, Robot
 from undula.sim.snake.batch.records import Records, floats, zeros
+from undula.sim.snake.power import SAMPLE_PERIOD_S
 from undula.terrains.terrain import GRAVITY, Terrain
-
-SAMPLE_PERIOD_S = 1 / 80
 
 _MIN_SAMPLE_STEPS, _MAX_SAMPLE_STEPS = 2, 128
 _MAX_PHASE_PER_STEP = 0.7  # of a servo's own oscillation, in rad; its spring is explicit, and fails at 2

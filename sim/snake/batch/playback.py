@@ -12,8 +12,9 @@ from undula.sim.snake.batch.commands import Channels, deliver
 from undula.sim.snake.batch.kernels import add_up
 from undula.sim.snake.batch.lanes import LANES
 from undula.sim.snake.batch.layout import Command, Tally
-from undula.sim.snake.batch.pack import SAMPLE_PERIOD_S, Pack
+from undula.sim.snake.batch.pack import Pack
 from undula.sim.snake.batch.records import Records, zeros
+from undula.sim.snake.power import SAMPLE_PERIOD_S
 from undula.terrains.terrain import Terrain
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from tests.support.scores import measured
 
 from device_contract import SimulatorContract
 from undula.controllers.gaits.library import load_gait
@@ -70,7 +71,7 @@ def test_a_score_does_not_depend_on_the_starting_heading():
         score(FastBody, gait, snake, start=Start(heading_deg=heading)) for heading in (0, 35, -143)
     )
     for other in others:
-        assert other.as_dict() == pytest.approx(ahead.as_dict(), rel=0.01, abs=0.01)
+        assert measured(other) == pytest.approx(measured(ahead), rel=0.01, abs=0.01)
 
 
 @pytest.mark.parametrize("links", [1, 3, 25, 100])

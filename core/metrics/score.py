@@ -1,0 +1,136 @@
+"""A score, and how it follows from a motion's totals."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from undula.metrics import figures
+
+_NO_DISTANCE_M = 1e-6  # less is rounding error, and has no direction
+_STEEPEST_HEADING = 2.0  # rise over run; up a pole, what little there is of run has no direction either
+
+
+@dataclass(frozen=True)
+class Score:
+    """How a robot moved. None means not measured; a robot that goes nowhere has infinite resistance."""
+
+    speed_m_s: float | None = None
+    distance_m: float | None = None
+    """Net displacement, not path length."""
+    heading_deg: float | None = None
+    """The direction of travel: 0 is head first, and positive is to the left."""
+    turn_rate_deg_s: float | None = None
+    roll_turns: float | None = None
+    power_mechanical_w: float | None = None
+    power_electrical_w: float | None = None
+    specific_resistance_mechanical: float | None = None
+    specific_resistance_electrical: float | None = None
+    climb_m: float | None = None
+    """Net rise, which is negative downhill."""
+    power_positive_w: float | None = None
+    power_negative_w: float | None = None
+    """Spent braking. It has no minus sign: with the positive power, it adds up to the mechanical."""
+    power_peak_mechanical_w: float | None = None
+    power_peak_electrical_w: float | None = None
+    energy_per_distance_mechanical_j_m: float | None = None
+    energy_per_distance_electrical_j_m: float | None = None
+    cost_of_transport_mechanical_j_kg_m: float | None = None
+    cost_of_transport_electrical_j_kg_m: float | None = None
+    power_to_weight_mechanical_m_s: float | None = None
+    power_to_weight_electrical_m_s: float | None = None
+    froude_number: float | None = None
+    """On the body's length."""
+    payload_velocity_m_s: float | None = None
+
+    def as_dict(self) -> dict[str, float | None]:
+        """Return the figures as JSON can hold them, with None for infinity."""
+        return {
+            name: value if value is not None and math.isfinite(value) else None
+            for name, value in vars(self).items()
+        }
+
+
+class Totals(NamedTuple):
+    """What a motion added up to. None means not measured."""
+
+    duration_s: float
+    travel_m: Sequence[float] | None = None
+    """Net, along x, y and z."""
+    facing_rad: float | None = None
+    """The mean. It is unwrapped, as are the next two, which are net changes."""
+    turn_rad: float | None = None
+    roll_rad: float | None = None
+    mechanical_w: float | None = None
+    """The mean, as are the next two."""
+    electrical_w: float | None = None
+    negative_w: float | None = None
+    peak_mechanical_w: float | None = None
+    peak_electrical_w: float | None = None
+
+
+def score_totals(
+    totals: Totals,
+    mass: float,
+    *,
+    climbing: bool = False,
+    length_m: float | None = None,
+    payload_kg: float | None = None,
+) -> Score:
+    """Score a motion from its totals. `mass` is all that moved, in kg, and so includes any payload."""
+    found = {} if totals.travel_m is None else _travel_figures(totals, totals.travel_m, climbing)
+    speed = found.get("speed_m_s")
+    if totals.turn_rad is not None:
+        found["turn_rate_deg_s"] = math.degrees(totals.turn_rad) / totals.duration_s
+    if totals.roll_rad is not None:
+        found["roll_turns"] = totals.roll_rad / math.tau
+    for kind, power in (("mechanical", totals.mechanical_w), ("electrical", totals.electrical_w)):
+        if power is not None:
+            found |= _power_figures(kind, power, mass, speed)
+    if totals.mechanical_w is not None and totals.negative_w is not None:
+        found["power_positive_w"] = totals.mechanical_w - totals.negative_w
+    if speed is not None and length_m is not None:
+        found["froude_number"] = figures.froude_number(speed, length_m)
+    if speed is not None and payload_kg is not None:
+        found["payload_velocity_m_s"] = figures.payload_velocity(speed, payload_kg, mass)
+    return Score(
+        **found,
+        power_negative_w=totals.negative_w,
+        power_peak_mechanical_w=totals.peak_mechanical_w,
+        power_peak_electrical_w=totals.peak_electrical_w,
+    )
+
+
+def median_score(scores: Sequence[Score]) -> Score:
+    """Return each figure's median over the trials that measured it."""
+    medians: dict[str, float] = {}
+    for name in vars(Score()):
+        values = [value for score in scores if (value := getattr(score, name)) is not None]
+        if values and name == "heading_deg":  # 179° and −179° are neighbours
+            first = values[0]
+            offset = statistics.median(math.remainder(value - first, 360) for value in values)
+            medians[name] = math.remainder(first + offset, 360)
+        elif values:
+            medians[name] = statistics.median(values)
+    return Score(**medians)
+
+
+def _travel_figures(totals: Totals, travel: Sequence[float], climbing: bool) -> dict[str, float]:
+    x, y, z = travel
+    level, rise = math.hypot(x, y), max(z, 0.0) if climbing else 0.0
+    distance = math.hypot(level, rise)
+    distance = distance if distance > _NO_DISTANCE_M else 0.0
+    found = {"speed_m_s": distance / totals.duration_s, "distance_m": distance, "climb_m": z}
+    if totals.facing_rad is not None and distance > 0 and rise < _STEEPEST_HEADING * level:
+        found["heading_deg"] = math.degrees(math.remainder(math.atan2(y, x) - totals.facing_rad, math.tau))
+    return found
+
+
+def _power_figures(kind: str, power: float, mass: float, speed: float | None) -> dict[str, float]:
+    found = {f"power_{kind}_w": power, f"power_to_weight_{kind}_m_s": figures.power_to_weight(power, mass)}
+    if speed is not None:
+        found[f"specific_resistance_{kind}"] = figures.specific_resistance(power, mass, speed)
+        found[f"energy_per_distance_{kind}_j_m"] = figures.energy_per_distance(power, speed)
+        found[f"cost_of_transport_{kind}_j_kg_m"] = figures.cost_of_transport(power, mass, speed)
+    return found
