@@ -1,8 +1,6 @@
 """A tracker's log as positions with z up, and a meter's log as watts."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -11,7 +9,7 @@ import numpy as np
 
 from undula.arrays import Bools, Floats
 from undula.errors import InputError
-from undula.logs.columns import AXES, parse_heading, parse_spec
+from undula.logs.columns import AXES, SpecOption, parse_heading, parse_spec
 from undula.logs.log import Log
 from undula.logs.reading import read_log
 from undula.metrics import MAX_GAP_S, POSITION, POWER
@@ -19,6 +17,8 @@ from undula.runs.record import Stream
 
 Axis: TypeAlias = Literal["x", "y", "z"]
 
+_TRACK_COLUMNS = SpecOption("--track-columns", "time:s,x:mm,y:mm,z:mm")
+_POWER_COLUMNS = SpecOption("--power-columns", "time:ms,voltage:V,current:A")
 _LEAST_JUMP_M = 0.02
 _STEPS_IN_A_GAP = 2.5  # so that a slow logger may miss one reading
 
@@ -54,10 +54,8 @@ def read_track(
     path: Path | str, columns: str | None = None, marker: str | None = None, up: Axis | None = None
 ) -> Trace:
     """Read one marker's path. By default, up is as the file's format has it, or else z."""
-    with _remedies_for("--track-columns", "time:s,x:mm,y:mm,z:mm"):
-        log = read_log(path, columns)
-        points = log.track(marker).copy()
-        notes = [note.replace("--columns", "--track-columns") for note in log.notes]
+    log = read_log(path, columns, _TRACK_COLUMNS)
+    points, notes = log.track(marker).copy(), list(log.notes)
     if (lost := _lost_as_zeros(points)).any():
         points[lost] = np.nan
         notes.append(f"{path}: {lost.sum()} rows jump to exactly zero, and count as gaps.")
@@ -79,12 +77,10 @@ def read_power(path: Path | str, columns: str | None = None, supply_v: float | N
     """Read voltage times current, or else a column of power. `supply_v` stands in for a voltage column."""
     if supply_v is not None and not 0 < supply_v < math.inf:
         raise InputError(f"--voltage must be above zero, in volts, not {supply_v}.")
-    with _remedies_for("--power-columns", "time:ms,voltage:V,current:A"):
-        log = read_log(path, columns)
-        if columns is None and log.headings[1:3] == POWER.columns[:2]:  # a simulated run's, with several
-            log = read_log(path, "time,-,power" + ",-" * len(log.headings[3:]))
-        watts = _watts(log, supply_v)
-        notes = [note.replace("--columns", "--power-columns") for note in log.notes]
+    log = read_log(path, columns, _POWER_COLUMNS)
+    if columns is None and log.headings[1:3] == POWER.columns[:2]:  # a simulated run's, with several
+        log = read_log(path, "time,-,power", _POWER_COLUMNS)
+    watts, notes = _watts(log, supply_v), list(log.notes)
     if np.nansum(watts) < 0:
         watts = -watts
         notes.append(f"{path}: the power is negative, so the meter is taken to be wired in reverse.")
@@ -149,15 +145,3 @@ def _checked(trace: Trace) -> Trace:
     if trace.step_s == 0:
         raise InputError(f"{trace.name} has fewer than two readings, and gaps for the rest. Record it again.")
     return trace
-
-
-@contextmanager
-def _remedies_for(flag: str, example: str) -> Iterator[None]:
-    """Have the reader's advice name this command's flag, and columns that suit the file."""
-    try:
-        yield
-    except InputError as error:
-        message = str(error).replace("--columns", flag)
-        for general in ("time:ms,angle:deg,current:A", "time:ms,angle:deg,-"):
-            message = message.replace(general, example)
-        raise InputError(message) from error

@@ -39,6 +39,20 @@ _SPEC_UNIT = re.compile(
 
 
 @dataclass(frozen=True)
+class SpecOption:
+    """How a command takes a SPEC, for the advice about a file whose columns are unclear."""
+
+    flag: str = "--columns"
+    example: str = "time:ms,angle:deg,current:A"
+
+    def __str__(self) -> str:
+        return f"{self.flag} {self.example}"
+
+
+COLUMNS = SpecOption()
+
+
+@dataclass(frozen=True)
 class Column:
     """One column of a log. With no role it is ignored."""
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from undula.arrays import Floats
 from undula.errors import InputError, suggestion
+from undula.logs.columns import COLUMNS, SpecOption
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Log:
     """With `load_mass_kg`, a pendulum on the shaft that hangs straight down at angle 0."""
     notes: tuple[str, ...] = ()
     """What was left out, for the user to see."""
+    option: SpecOption = COLUMNS
 
     def signal(self, role: str) -> Floats:
         """Return a signal in SI units, or say why the log has none."""
@@ -78,5 +80,5 @@ class Log:
     def _absent(self, role: str) -> str:
         return (
             f"it has no {role} column among: {', '.join(self.headings[:12])}. "
-            "If one is under another name, name them all in order, as in --columns time:ms,angle:deg,-."
+            f"If one is under another name, name them all in order, as in {self.option}. `-` skips one."
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from undula.arrays import Floats, Ints
 from undula.errors import InputError
-from undula.logs.columns import AXES, DIMENSIONS, Column, parse_spec
+from undula.logs.columns import AXES, COLUMNS, DIMENSIONS, Column, SpecOption, parse_spec
 from undula.logs.formats import c3d, captures, delimited, instruments, quantities, trackers
 from undula.logs.log import Log
 from undula.logs.sheet import Sheet
@@ -31,12 +31,12 @@ _SHEET_READERS = (
 )
 
 
-def read_log(path: Path | str, columns: str | None = None) -> Log:
+def read_log(path: Path | str, columns: str | None = None, option: SpecOption = COLUMNS) -> Log:
     """Read a log in any known format. `columns` is a SPEC, which replaces what the file's header says."""
     spec = None if columns is None else parse_spec(columns)
     try:
         with np.errstate(all="ignore"):  # absurd numbers overflow to infinity, which counts as unreadable
-            table = _read_table(Path(path))
+            table = replace(_read_table(Path(path)), option=option)
             if spec is not None:
                 _apply_spec(table, spec)
             return _to_log(str(path), table)
@@ -70,12 +70,13 @@ def _read_table(path: Path) -> Table:
 
 
 def _apply_spec(table: Table, spec: list[Column]) -> None:
+    flag = table.option.flag
     if not table.takes_spec:
-        table.numbers.notes.append(f"--columns was not used, since a {table.format} file names its own")
+        table.numbers.notes.append(f"{flag} was not used, since a {table.format} file names its own")
         return
     if any(column.role for column in spec[len(table.columns) :]):
         raise InputError(
-            f"--columns names {len(spec)} columns, and the file has {len(table.columns)}. Name each in order."
+            f"{flag} names {len(spec)} columns, and the file has {len(table.columns)}. Name each in order."
         )
     spec = spec + [Column("-")] * len(table.columns)
     table.columns = [
@@ -115,6 +116,7 @@ def _to_log(name: str, table: Table) -> Log:
         table.load_mass_kg,
         table.load_length_m,
         tuple(f"{name}: {note}." for note in notes),
+        table.option,
     )
 
 
@@ -126,7 +128,7 @@ def _times(table: Table) -> Floats:
         headings = ", ".join(column.heading for column in table.columns[:12])
         raise InputError(
             f"no column is headed as time (it has: {headings}). "
-            "Name them in order, with units, as in --columns time:ms,angle:deg,current:A."
+            f"Name them in order, with units, as in {table.option}."
         )
     if (factor := table.columns[index].factor) is None:
         raise InputError(_no_unit(table, index))
@@ -238,4 +240,4 @@ def _example_spec(table: Table, chosen: int) -> str:
         else:
             entries.append(f"{column.role}{'' if column.factor else ':UNIT'}")
             taken.add(column.role)
-    return f"--columns {','.join(entries)}"
+    return f"{table.option.flag} {','.join(entries)}"

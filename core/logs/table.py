@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from undula.arrays import Floats
-from undula.logs.columns import Column
+from undula.logs.columns import COLUMNS, Column, SpecOption
 from undula.logs.sheet import Numbers
 
 
@@ -21,3 +21,4 @@ class Table:
     load_length_m: float | None = None
     takes_spec: bool = True
     """False for a format whose columns have no order that a user could name."""
+    option: SpecOption = COLUMNS
