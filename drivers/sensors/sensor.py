@@ -55,11 +55,6 @@ class Sensor(ABC):
         self._closing.set()
         self._thread.join(_JOIN_S)
 
-    @property
-    def is_running(self) -> bool:
-        """Whether its thread lives, which after the context has ended means that it has hung."""
-        return self._thread.is_alive()
-
     def read(self) -> list[Sample]:
         """Return every sample since the last call, without waiting."""
         return [sample for _ in range(self._samples.qsize()) for sample in self._samples.get()]

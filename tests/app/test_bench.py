@@ -79,11 +79,12 @@ def test_a_healthy_servo_does_not_trip_the_limit_that_a_stalled_one_does(undula,
 
 def test_a_sensor_that_hangs_holds_up_no_command():
     class Hanging(Sensor):
-        let_go = threading.Event()
+        let_go, woke = threading.Event(), False
 
         def _poll(self):
             yield Reading([1.0])
             self.let_go.wait()
+            self.woke = True
 
     actuator, recorder = Winch(MonotonicClock()), MemoryRecorder()
     sensor = Hanging(SensorChannel("load", ("tension_1_n",)), actuator.clock)
@@ -92,7 +93,7 @@ def test_a_sensor_that_hangs_holds_up_no_command():
         pytest.raises(Tripped, match="'load'"),
     ):
         run(device, lambda time, samples: [1, 1], 60, recorder)
-    assert sensor.is_running  # so every command went out while it hung
+    assert not sensor.woke  # so every command went out while it hung
     sensor.let_go.set()
     assert recorder.result().outcome.ticks > 0
     assert actuator.events[-1] == "stop"

@@ -2,6 +2,7 @@
 
 import math
 import socket
+import threading
 
 import numpy as np
 import pytest
@@ -185,10 +186,11 @@ def test_a_sensor_that_gives_no_sample_is_diagnosed_before_anything_moves(said, 
     actuator = Winch(MonotonicClock())
     with EmulatedLine(115200, actuator.clock) as line:
         sensor = Lines(port=line.path, columns="voltage:V,current:A").sensor(actuator.clock, POSITION)
+        others = set(threading.enumerate())
         with sensor:
             line.send(said, 0)
             wait_until(lambda: advice in sensor.silence())
-        wait_until(lambda: not sensor.is_running)
+        wait_until(lambda: set(threading.enumerate()) <= others)  # so that it has let go of the port
         with pytest.raises(InputError, match=advice), SensedDevice(actuator, [sensor], Safety(), 0.05):
             pass
     assert actuator.events == []
