@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,12 @@ class ScoredRun:
     speed_m_s: float
     power_w: float
     idle_power_w: float
+    is_simulated: bool
+    """Whether `robot` is what moved, and not only a model of it."""
+
+    @property
+    def has_gaits_skin(self) -> bool:
+        return self.robot.skin == self.gait.skin
 
 
 def read_scored_runs(paths: Sequence[Path], skip: Callable[[str], None]) -> list[ScoredRun]:
@@ -56,7 +62,7 @@ def read_scored_runs(paths: Sequence[Path], skip: Callable[[str], None]) -> list
             skip(f"{folder} is left out. {error}")
     if not runs:
         raise InputError("No run can serve. Record some with: undula compare GAIT... --on RIG --out DIR")
-    return runs
+    return _in_one_skin(runs, skip)
 
 
 def fit_runs(
@@ -93,6 +99,17 @@ def fit_runs(
         return fit_friction(robot, observed, simulate, directional)
 
 
+def _in_one_skin(runs: Sequence[ScoredRun], skip: Callable[[str], None]) -> list[ScoredRun]:
+    """A gait may bring a skin, which a simulated robot puts on and a real one does not."""
+    skin, kept = min(runs, key=lambda run: run.has_gaits_skin).robot.skin, []
+    for run in runs:
+        if run.has_gaits_skin and run.is_simulated and run.robot.skin != skin:
+            skip(f"{run.folder} is left out. Its gait brought a skin of its own.")
+        else:
+            kept.append(replace(run, robot=run.robot.changed(skin=skin)))
+    return kept
+
+
 def _manifests(path: Path) -> list[Path]:
     inside = (
         []
@@ -119,6 +136,6 @@ def _scored(folder: Path, recorded: Run, known: dict[object, Conditions]) -> Sco
         power = recorded.streams[POWER.name]
         at_rest = power["electrical_w"][(power.times >= -_AT_REST_S) & (power.times <= 0)]
         idle = float(np.median(at_rest)) if at_rest.size and np.all(at_rest > 0) else math.nan
-    return ScoredRun(
-        folder, rig.robot, setup.gait, conditions, score.speed_m_s, score.power_electrical_w or math.nan, idle
-    )
+    is_simulated = not rig.is_hardware and not (rig.emulator and rig.emulator.robot)
+    power_w = score.power_electrical_w or math.nan
+    return ScoredRun(folder, rig.robot, setup.gait, conditions, score.speed_m_s, power_w, idle, is_simulated)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from undula.app.calibrate.friction import read_scored_runs
 from undula.calibration.friction import Observed, fit_friction
 from undula.descriptions.snake import Snake
 
@@ -35,6 +36,16 @@ def test_runs_of_unlike_gaits_give_friction_and_the_power_model(undula, write):
         assert run["power_before_w"] < 0.8 * run["power_w"]
         assert run["power_after_w"] == pytest.approx(run["power_w"], rel=0.04)
     assert Snake.load("fitted.toml").skin.friction == fit["friction"]
+
+
+def test_a_run_in_a_skin_that_its_gait_brought_is_not_fitted_with_the_others(undula, write):
+    write("plain.toml", 'kind = "wave"\nperiod_s = 0.3\nyaw.amplitude_deg = 10')
+    write("shod.toml", 'kind = "wave"\nperiod_s = 0.3\nskin = "runners"\nyaw.amplitude_deg = 10')
+    undula("compare", "shod.toml", "plain.toml", "--seconds", 0.3, "--settle", 0, "--out", "runs")
+    skipped = []
+    (run,) = read_scored_runs([Path("runs")], skipped.append)
+    assert run.robot.skin == Snake().skin
+    assert "skin of its own" in skipped[0]
 
 
 def toy(snakes):
