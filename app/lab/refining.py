@@ -63,7 +63,11 @@ class RefinementSetup(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.start is None:
-            self.simulated_search()
+            if self.simulated_search().engine != "fast":
+                raise ValueError(
+                    "on this terrain or belly, a first gait takes long to learn. "
+                    "Learn one with --on mujoco, and give it as --start."
+                )
             whole_cycles(self.settle_s, self.seconds, PERIOD_S.high)
         else:
             whole_cycles(self.settle_s, self.seconds, self.start.period_s)
@@ -112,13 +116,14 @@ def refine(
 ) -> RefinementResult:
     """Refine a gait in the folder `out`. On `resume`, only a trial that was cut short is run again."""
     routine = routine or Routine()
+    setup = setup.changed(rig=setup.rig.dressed_for(setup.start))  # now, since a stored rig keeps its skin
     if result := earlier_result(out, setup, RefinementResult, resume):
         return result
     _check_measurable(setup)
     terrain = setup.terrain or (setup.start.terrain if setup.start else FLAT)
     with ExitStack() as stack:
-        start, rig = setup.start, setup.rig.dressed_for(setup.start)
-        trials = Trials(rig, terrain, out / "trials", routine, start.start if start else STRAIGHT)
+        start = setup.start
+        trials = Trials(setup.rig, terrain, out / "trials", routine, start.start if start else STRAIGHT)
         if start is None:  # the question before moving must not come a minute ahead of the motion
             trials.probe()
             stack.enter_context(working_in(out, setup, resume))

@@ -1,13 +1,18 @@
 """How far a gait wrings a tether, foreseen in simulation, since few trackers can see a snake roll."""
 
+import functools
 from dataclasses import replace
+from pathlib import Path
 
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.playing import play, score_run
 from undula.controllers.gaits.gait import Gait
+from undula.descriptions.files import Stored, read_json, validate
 from undula.metrics import Score, whole_cycles
 from undula.runner import check_seconds
+from undula.runs.outputs import replace_file
 
+TWIST_FILE = "tether.json"
 ROLLING_TURNS = 0.5
 """In one trial. Less is only rocking."""
 _SETTLE_S, _LONGEST_S, _LONGEST_PERIOD_S = 2.0, 10.0, 60.0
@@ -18,12 +23,17 @@ def foresee(gait: Gait, rig: SnakeRig, seconds: float, settle_s: float = _SETTLE
     if gait.period_s > _LONGEST_PERIOD_S:
         return Score()
     simulated = max(min(seconds, _LONGEST_S), settle_s + gait.period_s)
-    score = score_run(play(gait, rig.simulated(), seconds=simulated, settle_s=settle_s))
+    score = _simulate(gait, rig.dressed_for(gait).simulated(), simulated, settle_s)
     start, end = whole_cycles(settle_s, simulated, gait.period_s)
     whole = seconds / (end - start)
     return replace(
         score, roll_turns=whole * (score.roll_turns or 0), distance_m=whole * (score.distance_m or 0)
     )
+
+
+@functools.lru_cache(maxsize=64)  # the warning, each trial and the judge all ask about one gait
+def _simulate(gait: Gait, model: SnakeRig, seconds: float, settle_s: float) -> Score:
+    return score_run(play(gait, model, seconds=seconds, settle_s=settle_s))
 
 
 def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str | None:
@@ -40,16 +50,24 @@ def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str 
     )
 
 
-class Tether:
-    """The twist in a tether over a series of trials."""
+class _Twist(Stored):
+    twist_turns: float
 
-    def __init__(self) -> None:
-        self.turns = 0.0
+
+class Tether:
+    """The twist in a tether over a series of trials, kept in their folder in case they resume."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._path = path = folder and folder / TWIST_FILE
+        self._turns = validate(_Twist, read_json(path), path).twist_turns if path and path.exists() else 0.0
 
     def wants_mirror(self, roll_turns: float) -> bool:
         """Say whether a trial that rolls so far should be played as its mirror image, and count its twist."""
         if abs(roll_turns) <= ROLLING_TURNS:
             return False
-        mirrored = self.turns * roll_turns > 0
-        self.turns += -roll_turns if mirrored else roll_turns
+        mirrored = self._turns * roll_turns > 0
+        self._turns += -roll_turns if mirrored else roll_turns
+        if self._path is not None:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(self._path, _Twist(twist_turns=self._turns).model_dump_json() + "\n")
         return mirrored

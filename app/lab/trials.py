@@ -81,7 +81,7 @@ class Trials:
         self._put_back_task = _PUT_BACK.format("straight" if start.is_straight else "in its starting pose")
         self._folder = folder
         self._routine = routine
-        self._tether = Tether()
+        self._tether = Tether(folder)
         self._connection = ExitStack()
         self._played = self._since_put_back = 0
         self._place = (math.nan, math.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from fakes import needs_pseudo_terminal
-from undula.app.lab import refining
+from undula.app.lab import refining, tether
 from undula.app.lab.trials import Measured, Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.comparing import error_bars, rank_agreement
@@ -47,6 +47,19 @@ def test_a_tethered_robot_rolls_each_way_in_turn_and_ends_each_trial_straight():
     assert [trial.score.roll_turns for trial in played] == pytest.approx([first, -first, first], rel=0.1)
     assert [trial.run.configuration["mirrored"] for trial in played] == [False, True, False]
     assert not any(trial.run.streams["sent"].values[-1].any() for trial in played)
+
+
+def test_a_resumed_series_goes_on_from_the_twist_that_it_left():
+    assert [tether.Tether(Path("trials")).wants_mirror(2.0) for _ in range(3)] == [False, True, False]
+
+
+def test_a_gait_is_simulated_once_for_its_warning_and_all_its_trials(monkeypatch):
+    gait, rig, played, play = SIDEWINDING.changed(period_s=0.37), SnakeRig(tethered=True), [], tether.play
+    monkeypatch.setattr(tether, "play", lambda *given, **named: played.append(given) or play(*given, **named))
+    tether.tether_warning("It", gait, rig, 0.4)
+    with Trials(rig, FLAT, None, Routine()) as trials:
+        trials.measure(gait, "trial", 0.4, 0)
+    assert len(played) == 1
 
 
 def test_a_snake_that_has_rolled_is_righted_for_a_gait_that_does_not():
@@ -187,6 +200,25 @@ def test_a_start_that_overloaded_the_robot_is_not_played_again_to_confirm_the_wi
     stricter = refinement(18).changed(rig=refinement(18).rig.changed(safety={"max_current_a": 2}))
     assert refining.refine(stricter, Path("search"), resume=True).start_score["speed_m_s"] is None
     assert refining.read_setup(Path("search")).rig.safety.max_current_a == 2
+
+
+def test_a_resumed_refinement_keeps_the_skin_of_its_start(monkeypatch):
+    def measure(trials, *arguments):
+        skins.append(trials._rig.robot.skin)
+        raise Interrupted(2)
+
+    monkeypatch.setattr(Trials, "measure", measure)
+    skins, start = [], SIDEWINDING.changed(skin="braid")
+    with pytest.raises(Interrupted):
+        refining.refine(refining.RefinementSetup(rig=SnakeRig(), start=start), Path("search"))
+    with pytest.raises(Interrupted):
+        refining.refine(refining.read_setup(Path("search")), Path("search"), resume=True)
+    assert skins == [start.skin] * 2
+
+
+def test_a_refinement_that_would_first_search_for_hours_asks_for_a_start(undula):
+    refused = undula("learn", "--on", "emulator", "--terrain", "pegs")
+    assert (refused.code, "give it as --start" in refused.err) == (2, True)
 
 
 @needs_pseudo_terminal
