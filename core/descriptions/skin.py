@@ -47,7 +47,7 @@ SKINS = {
     # Assumed, not measured.
     "runners": Skin(friction=0.05, friction_across=0.5),
     "scales": Skin(friction=0.1, friction_across=0.35, friction_backward=0.5),
-    "flat_belly": Skin(belly_width_m=0.05),
+    "flat_belly": Skin(belly_width_m=0.065),
 }
 
 

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from undula.descriptions.skin import Friction
 from undula.terrains.solids import Box, Cylinder, Solid
 from undula.terrains.terrain import MAX_SOLIDS, Coordinate, Length, Terrain, check_count
 
@@ -16,22 +17,23 @@ class Obstacles(Terrain):
     """Upright things on level ground."""
 
     height_m: Length = 0.15
-    friction: float | None = Field(default=None, gt=0, le=10)
-    """Against them. By default it is the skin's, as against the ground."""
+    friction: Friction | None = None
+    """Against them. None is the skin's, as against the ground."""
 
 
 class Pegs(Obstacles):
-    """Round pegs, in rows along x. The snake starts midway between two rows."""
+    """Smooth, round pegs, in rows along x. The snake starts midway between two rows."""
 
     kind: Literal["pegs"] = "pegs"
+    friction: Friction | None = 0.1
     diameter_m: Length = 0.04
-    spacing_m: Length = 0.6
+    spacing_m: Length = 0.5
     """From one peg to the next in its row."""
-    row_spacing_m: Length = 0.15
+    row_spacing_m: Length = 0.12
     staggered: bool = True
     """Whether every other row is shifted by half a spacing."""
     length_m: Length = 12.0
-    width_m: Length = 1.5
+    width_m: Length = 0.72
     positions_m: tuple[tuple[Coordinate, Coordinate], ...] = Field(default=(), max_length=MAX_SOLIDS)
     """Each peg's x and y, in place of the rows."""
 

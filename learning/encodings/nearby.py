@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from undula.arrays import Floats
+from undula.controllers.gaits.fourier import FourierGait, FourierTerm
 from undula.controllers.gaits.gait import Gait, interleave
 from undula.controllers.gaits.sampled import TableGait
 from undula.controllers.gaits.wave import PlaneWave, WaveGait
@@ -20,7 +21,7 @@ _OFFSET_SHARE = 0.15  # of the largest swing
 class NearbyEncoding:
     """Changes to period, each plane's amplitude and offset, pitch's lead, and phase per link.
 
-    The middle of the cube is the gait itself. A wave stays a wave, and any other kind becomes a table.
+    The middle of the cube is the gait itself. A tape becomes a table, and the other kinds stay as they are.
     """
 
     genes = 7
@@ -55,6 +56,10 @@ class NearbyEncoding:
             planes = zip((gait.pitch, gait.yaw), scales, shifts, offsets, strict=True)
             pitch, yaw = (self._wave(*plane, step) for plane in planes)
             return gait.changed(period_s=period, pitch=pitch, yaw=yaw)
+        if isinstance(gait, FourierGait):
+            sums = zip((gait.pitch, gait.yaw), scales, shifts, offsets, strict=True)
+            pitches, yaws = (self._terms(*plane, step) for plane in sums)
+            return gait.changed(period_s=period, pitch=pitches, yaw=yaws)
 
         along = step * (np.arange(self._links) - (self._links - 1) / 2)
         phases = np.arange(_SLICES)[:, None] * math.tau / _SLICES + np.radians(
@@ -70,13 +75,30 @@ class NearbyEncoding:
         return np.full(self.genes, 0.5)
 
     def _wave(self, wave: PlaneWave, scale: float, shift: float, offset: float, step: float) -> PlaneWave:
-        def angles(values: Floats) -> object:
-            return np.clip(values, -360, 360).round(3).tolist()
-
-        shift -= step * (self._links - 1) / 2  # so that the new phase per link pivots about mid-body
         return wave.changed(
-            amplitude_deg=angles(np.multiply(wave.amplitude_deg, scale)),
-            offset_deg=angles(np.add(wave.offset_deg, offset)),
-            phase_deg=round(math.remainder(wave.phase_deg + wave.harmonic * shift, 360), 3),
-            phase_per_link_deg=round(wave.phase_per_link_deg + wave.harmonic * step, 3),
+            amplitude_deg=_angles(np.multiply(wave.amplitude_deg, scale)),
+            offset_deg=_angles(np.add(wave.offset_deg, offset)),
+            **self._phases(wave, shift, step),
         )
+
+    def _terms(
+        self, terms: tuple[FourierTerm, ...], scale: float, shift: float, offset: float, step: float
+    ) -> tuple[FourierTerm, ...]:
+        moving = (
+            term.changed(amplitude_deg=_angles(term.amplitude_deg * scale), **self._phases(term, shift, step))
+            for term in terms
+            if term.harmonic
+        )
+        bend = FourierTerm(amplitude_deg=round(offset, 3), harmonic=0, phase_deg=90.0)
+        return (*moving, *(term for term in terms if not term.harmonic), bend)
+
+    def _phases(self, wave: PlaneWave | FourierTerm, shift: float, step: float) -> dict[str, float]:
+        shift -= step * (self._links - 1) / 2  # so that the new phase per link pivots about mid-body
+        return {
+            "phase_deg": round(math.remainder(wave.phase_deg + wave.harmonic * shift, 360), 3),
+            "phase_per_link_deg": round(wave.phase_per_link_deg + wave.harmonic * step, 3),
+        }
+
+
+def _angles(values: Floats | float) -> object:
+    return np.clip(values, -360, 360).round(3).tolist()
