@@ -39,6 +39,9 @@ class Pipe(Terrain):
         """The rotation from the pipe's frame, in which x runs up along it, to the world's."""
         return rising_axes(self.slope_deg)
 
+    def was_fallen_from(self, heights_m: Floats) -> bool:
+        return bool(heights_m.min() < heights_m[0] / 2)
+
 
 class PipeOutside(Pipe):
     """By default a pole."""

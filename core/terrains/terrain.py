@@ -44,6 +44,10 @@ class Terrain(Stored):
     def solids(self) -> list[Solid]:
         return []
 
+    def was_fallen_from(self, heights_m: Floats) -> bool:
+        """Say whether a snake whose centre passed through these heights has dropped off."""
+        return False
+
 
 class Flat(Terrain):
     """Level ground."""

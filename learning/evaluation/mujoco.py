@@ -15,11 +15,13 @@ from typing import Self
 from undula.controllers.gaits.player import GaitPlayer
 from undula.errors import Fault
 from undula.learning.evaluation.trial import Conditions, Trial, TrialResult
-from undula.metrics import score_streams, whole_cycles
+from undula.metrics import POSITION, Score, score_streams, whole_cycles
 from undula.runner import run
 from undula.runs.record import MemoryRecorder
 from undula.sim.snake.body import SimulatedSnake
 from undula.sim.snake.mujoco_body import MujocoBody
+
+_FALLEN = Score(speed_m_s=0.0, distance_m=0.0)  # or a search would learn to drop off a pipe and roll away
 
 
 class MujocoEvaluator:
@@ -70,8 +72,11 @@ def _play(conditions: Conditions, trial: Trial) -> TrialResult:
             )
         except Fault:
             return TrialResult(failed=True)
+    streams = recorder.result().streams
+    if conditions.terrain.was_fallen_from(streams[POSITION.name]["z_m"]):
+        return TrialResult(_FALLEN)
     score = score_streams(
-        recorder.result().streams,
+        streams,
         window,
         trial.snake.mass_kg,
         climbing=conditions.terrain.climbing,

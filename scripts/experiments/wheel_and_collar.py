@@ -16,13 +16,13 @@ from undula.descriptions.snake import Snake
 from undula.device import Sample
 from undula.kinematics import posed, swept_area
 from undula.learning.optimisers.cma import CmaEs
-from undula.runner import run
+from undula.runner import Finished, run
 from undula.runs.record import MemoryRecorder, Run
 from undula.terrains.obstacles import Channel
 from undula.terrains.pipes import PipeInside, PipeOutside
 
 SECONDS = 10.0
-FALLEN_M = 0.07  # the height of the centre of mass over the floor; upright it is 0.12
+FALLEN_M = 0.07  # the height of the centre of mass; upright it is 0.12
 LARGEST_GAIN = 4.0  # rad of yaw for each rad of lean
 LOOK_AHEAD_S = 0.3
 
@@ -32,9 +32,9 @@ def rig(seed: int) -> SnakeRig:
     return SnakeRig(robot=Snake(trim_errors_deg=trims.tolist()))
 
 
-def upright_s(recorded: Run, floor_m: float = 0.0) -> float:
+def upright_s(recorded: Run) -> float:
     position = recorded.streams["position"]
-    fallen = position.times[position["z_m"] - floor_m < FALLEN_M]
+    fallen = position.times[position["z_m"] < FALLEN_M]
     return float(fallen[0]) if fallen.size else SECONDS
 
 
@@ -49,6 +49,8 @@ def balanced(wheel: Gait, genes: np.ndarray, seed: int) -> Run:
         def controller(time: float, samples: Mapping[str, Sample]) -> np.ndarray:
             command = player(time, samples)
             if "pose" in samples:
+                if samples["position"].values[2] < FALLEN_M:
+                    raise Finished
                 points = posed(trimmed.robot, samples["pose"].values, samples["joints"].values).points
                 left = swept_area(points) / np.linalg.norm(swept_area(points))
                 leans.append(math.asin(left[2]))
@@ -59,16 +61,8 @@ def balanced(wheel: Gait, genes: np.ndarray, seed: int) -> Run:
                 command[1::2] += np.clip(lean * gains @ bends, -0.6, 0.6)
             return command
 
-        try:
-            run(device, controller, SECONDS, recorder, on_tick=lambda _: _stop_if_fallen(device))
-        except StopIteration:
-            pass
+        run(device, controller, SECONDS, recorder)
     return recorder.result()
-
-
-def _stop_if_fallen(device) -> None:
-    if device.body.data.subtree_com[1, 2] < FALLEN_M - 0.01:
-        raise StopIteration
 
 
 def best_feedback(wheel: Gait, generations: int) -> np.ndarray:

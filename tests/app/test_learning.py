@@ -10,6 +10,11 @@ from fakes import needs_pseudo_terminal, start_undula, wait_until
 from undula.app.snake import demo
 from undula.app.snake.learning import SearchSetup
 from undula.controllers.gaits.library import load_gait
+from undula.descriptions.snake import Snake
+from undula.learning.evaluation.mujoco import MujocoEvaluator
+from undula.learning.evaluation.trial import Conditions, Trial
+from undula.terrains.pipes import PipeOutside
+from undula.wire import Wire
 
 BRIEF = ("--seconds", 5, "--settle", 1, "--finalists", 1, "--workers", 1, "--json")
 
@@ -134,3 +139,21 @@ def test_the_demo_learns_plays_over_serial_and_draws(undula, monkeypatch):
     manifest = json.loads(Path("demo/serial/manifest.json").read_text())
     assert manifest["configuration"]["rig"]["emulator"] is not None
     assert imread(shown["picture"]).std() > 0.05
+
+
+def test_where_the_batch_engine_does_not_apply_mujoco_learns_and_the_gait_carries_its_stage(undula, write):
+    start = write("ring.toml", 'kind = "wave"\nperiod_s = 1\nskin = "braid"\n[start]\nyaw_deg = 5')
+    brief = "--evaluations", 2, "--variations", 0, "--finalists", 1, "--workers", 1
+    stage = "--start", start, "--terrain", "rough", "--encoding", "nearby"
+    finished = undula("learn", *stage, *brief, "--seconds", 4, "--settle", 0, "--json")
+    gait = load_gait(finished.json()["gait"])
+    assert "so MuJoCo does" in finished.err
+    assert (gait.terrain.kind, gait.skin.friction, gait.start.yaw_deg) == ("rough", 0.26, 5)
+    assert "has no rough terrain" in undula("run", finished.json()["gait"], "--on", "fast").err
+
+
+def test_a_search_gets_nothing_for_falling_off_a_pole_and_rolling_away():
+    rolling = load_gait("lateral_rolling")
+    conditions = Conditions(PipeOutside(), Wire(Snake()), seconds=4)
+    (result,) = MujocoEvaluator(conditions)([Trial(rolling, Snake())])
+    assert result.score.speed_m_s == 0

@@ -71,7 +71,9 @@ def test_any_shape_is_set_down_touching_the_ground_where_mujoco_has_it(pitch, ya
     assert shape.centres == pytest.approx(body.data.xipos[1:], abs=1e-9)
     assert shape.points[:, 2].min() == pytest.approx(SNAKE.radius_m)
     assert first["position"][:2] == pytest.approx([1, 2])
-    assert math.remainder(first["attitude"][0] - math.radians(heading), math.tau) == pytest.approx(0, abs=1e-6)
+    assert math.remainder(first["attitude"][0] - math.radians(heading), math.tau) == pytest.approx(
+        0, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(("slope_deg", "twist_deg"), [(90, 17.5), (90, -25), (30, 17.5)])
