@@ -1,5 +1,67 @@
 """Commands that write a report or a film."""
 
-from typing import Any
+from pathlib import Path
 
-COMMANDS: tuple[Any, ...] = ()
+from undula.app.cli.output import JsonFlag, print_json, progress
+from undula.app.cli.snake.options import UNCHANGED, RigOptions
+from undula.errors import InputError
+
+
+def render(
+    source: str,
+    /,
+    *,
+    out: Path,
+    start: float | None = None,
+    seconds: float | None = None,
+    speed: float | None = None,
+    width: int | None = None,
+    azimuth: float | None = None,
+    elevation: float | None = None,
+    title: str | None = None,
+    on: str | None = None,
+    json: JsonFlag = False,
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Draw a run or a gait as a film, or as a strip of stills. It needs no display and no GPU.
+
+    Args:
+        source: A run's folder, of either robot; or a gait's name or file, which is simulated first.
+        out: A new file, ending in .gif, .mp4 or .png.
+        start: The run's time to start at, in s. By default 0, or 2 for a gait.
+        seconds: How much to show. By default the whole run, or about 4 s of a gait. Stills show one cycle.
+        speed: How many times faster than life. By default 1, or what fits the film into 20 s.
+        width: In pixels. By default 560 for a GIF, 960 for an MP4 and 1440 for stills.
+        azimuth: Where the camera stands, in degrees. At 0, +x runs to the right.
+        elevation: How steeply it looks down, from 1 to 90 degrees.
+        title: The words in the corner. By default, the source's name.
+        on: The simulator for a gait: mujoco (the default), fast, planar, or a file.
+    """
+    from undula.app.render import films
+    from undula.app.snake.playing import load_gait_for
+    from undula.descriptions.files import validate
+    from undula.runs.folder import read_run
+
+    is_run = Path(source).is_dir()
+    name = Path(source).resolve().name if is_run else Path(source).stem.replace("_", " ")
+    given = {"start_s": start, "seconds": seconds, "speed": speed, "width": width}
+    given |= {"azimuth_deg": azimuth, "elevation_deg": elevation}
+    shot = validate(films.Shot, {**given, "title": name if title is None else title}, "render")
+    films.check_output(out)
+    if is_run and (on is not None or options != UNCHANGED):
+        raise InputError("A run is drawn as it was recorded. Leave out --on and the rig's options.")
+    with progress("Drawing", 1.0) as update:
+        if is_run:
+            frames = films.render(read_run(Path(source)), out, shot, update)
+        else:
+            rig = options.load_rig(on or "mujoco")
+            frames = films.render_gait(
+                load_gait_for(rig, source, options.load_terrain()), rig, out, shot, update
+            )
+    if json:
+        print_json({"file": str(out), "frames": frames})
+    else:
+        print(f"{out}: {frames} pictures, {out.stat().st_size / 1000:.0f} kB")
+
+
+COMMANDS = (render,)

@@ -1,0 +1,1 @@
+"""Films and stills of a run, drawn on the processor alone."""
