@@ -1,5 +1,220 @@
-"""The command that gives the thesis's design figures."""
+"""`undula design`: the thesis's design figures, for a robot that exists or one that might."""
 
-from typing import Any
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-COMMANDS: tuple[Any, ...] = ()
+from cyclopts import Parameter
+
+from undula.app.cli.output import JsonFlag, note, print_json, print_table
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.descriptions.servo import Servo
+    from undula.descriptions.snake import Snake
+
+_Figures: TypeAlias = dict[str, Any]
+
+_LABELS = {
+    "link_length_m": "link length (m)",
+    "diameter_m": "diameter (m)",
+    "joint_angle_deg": "joint angle (deg)",
+    "inner_radius_m": "inner radius (m)",
+    "outer_radius_m": "outer radius (m)",
+    "width_m": "corridor width (m)",
+    "tilt_deg": "slides at a tilt of (deg)",
+    "coefficient": "coefficient of friction",
+    "stall_torque_n_m": "stall torque (N m)",
+    "max_speed_rad_s": "top speed (rad/s)",
+    "power_w": "most shaft power (W)",
+    "power_to_weight_w_n": "power to weight (W/N)",
+    "torque_to_weight_n_m_n": "torque to weight (N m/N)",
+    "torque_to_volume_n_m_m3": "torque to volume (N m/m^3)",
+}
+_TITLES = {"corridor": "Right-angle corridor", "friction": "Skin, head first", "servo": "Servo"}
+
+
+@Parameter(name="*", group="Corridor")
+@dataclass(frozen=True, kw_only=True)
+class CorridorQuestion:
+    """Links other than the robot's.
+
+    Args:
+        link_length: In metres, between joints that bend the same way.
+        diameter: In metres.
+        joint_angle: The most that a joint bends, in degrees.
+        corridor: A width in metres, to find the joint angle that it takes.
+    """
+
+    link_length: float | None = None
+    diameter: float | None = None
+    joint_angle: float | None = None
+    corridor: float | None = None
+
+    def answer(self, robot: "Snake") -> _Figures:
+        from undula.calibration.design.corridor import gentlest_turn, narrowest_corridor
+
+        length, diameter = _or(self.link_length, robot.link_length_m), _or(self.diameter, 2 * robot.radius_m)
+        limit_deg = _or(self.joint_angle, robot.joint_limit_deg)
+        if self.corridor is None:
+            turn = narrowest_corridor(length, diameter, math.radians(limit_deg))
+        elif self.joint_angle is None:
+            turn = gentlest_turn(length, diameter, self.corridor)
+        else:
+            raise InputError("--corridor and --joint-angle each follow from the other. Give only one.")
+        figures = turn._asdict()
+        angle_deg = round(math.degrees(figures.pop("joint_angle_rad")), 9)
+        if angle_deg > limit_deg + 1e-6:
+            note(
+                f"That corridor takes {angle_deg:.4g} degrees, and the robot's joints stop at {limit_deg:g}."
+            )
+        elif self.corridor is None and angle_deg < limit_deg - 1e-6:
+            note(f"Bending these links beyond {angle_deg:.4g} degrees fits them to no narrower corridor.")
+        return {"link_length_m": length, "diameter_m": diameter, "joint_angle_deg": angle_deg} | figures
+
+
+@Parameter(name="*", group="Skin")
+@dataclass(frozen=True, kw_only=True)
+class FrictionQuestion:
+    """A skin other than the robot's.
+
+    Args:
+        tilt: The slope, in degrees, down which a block in that skin slides at a steady speed.
+    """
+
+    tilt: float | None = None
+
+    def answer(self, robot: "Snake") -> _Figures:
+        from undula.calibration.design.tilt import friction_from_tilt, sliding_tilt
+
+        if self.tilt is not None:
+            return {"tilt_deg": self.tilt, "coefficient": friction_from_tilt(math.radians(self.tilt))}
+        friction = robot.skin.friction
+        return {"tilt_deg": math.degrees(sliding_tilt(friction)), "coefficient": friction}
+
+
+@Parameter(name="*", group="Servo")
+@dataclass(frozen=True, kw_only=True)
+class ServoQuestion:
+    """A servo other than the robot's.
+
+    Args:
+        servo: A servo file, as `undula calibrate` writes.
+        torque: At stall, in N m. A data sheet's 1 kg cm is 0.0981 N m.
+        transit_time: The seconds to turn 60 degrees with no load.
+        servo_mass: In kg.
+        servo_size: The case's three sides, in metres.
+    """
+
+    servo: Path | None = None
+    torque: float | None = None
+    transit_time: float | None = None
+    servo_mass: float | None = None
+    servo_size: tuple[float, float, float] | None = None
+
+    def answer(self, robot: "Snake") -> _Figures:
+        from undula.calibration.design import merit
+        from undula.descriptions.servo import Servo
+
+        servo = robot.servo if self.servo is None else Servo.load(self.servo)
+        torque = _or(self.torque, servo.max_torque_n_m)
+        transit = self.transit_time
+        speed = servo.max_speed_rad_s if transit is None else merit.speed_from_transit(transit)
+        mass, size = self.servo_mass, self.servo_size
+        if self == _SAME_SERVO and _is_default(servo):  # no other servo may borrow these
+            mass, size = merit.JR_4721_MASS_KG, merit.JR_4721_SIZE_M
+        return merit.servo_merit(torque, speed, mass, size)._asdict()
+
+
+@Parameter(name="*", group="Update rate")
+@dataclass(frozen=True, kw_only=True)
+class RateQuestion:
+    """A wire other than the robot's.
+
+    Args:
+        servos: How many there are.
+        baud: One speed of the port, in place of the usual ones.
+    """
+
+    servos: int | None = None
+    baud: int | None = None
+
+    def answer(self, robot: "Snake") -> _Figures:
+        from undula.calibration.design.rates import update_rates
+
+        servos = robot.joints if self.servos is None else self.servos
+        return {"servos": servos, "rates": [rate._asdict() for rate in update_rates(servos, self.baud)]}
+
+
+_SAME_LINKS, _SAME_SKIN = CorridorQuestion(), FrictionQuestion()
+_SAME_SERVO, _SAME_WIRE = ServoQuestion(), RateQuestion()
+
+
+def design(
+    *,
+    robot: Path | None = None,
+    json: JsonFlag = False,
+    links: CorridorQuestion = _SAME_LINKS,
+    skin: FrictionQuestion = _SAME_SKIN,
+    motor: ServoQuestion = _SAME_SERVO,
+    wire: RateQuestion = _SAME_WIRE,
+) -> None:
+    """Work out a snake's narrowest corridor, its friction, its servo's merit and its update rate.
+
+    An option replaces one of the robot's figures, and then only the tables that it bears on are shown.
+
+    Args:
+        robot: A robot file. By default, the thesis's snake.
+    """
+    from undula.descriptions.snake import Snake
+
+    snake = Snake() if robot is None else Snake.load(robot)
+    questions = {"corridor": links, "friction": skin, "servo": motor, "update": wire}
+    answers = {
+        "corridor": links.answer(snake),
+        "friction": skin.answer(snake),
+        "servo": motor.answer(snake),
+        "update": wire.answer(snake),
+    }
+    if json:
+        print_json(answers)
+        return
+    asked = [part for part, question in questions.items() if question != type(question)()]
+    for index, part in enumerate(asked or answers):
+        if index:
+            print()
+        if part == "update":
+            _print_rates(**answers[part])
+        else:
+            _print_figures(_TITLES[part], answers[part])
+
+
+def _print_figures(title: str, figures: _Figures) -> None:
+    rows = [
+        (_LABELS[key], f"{value:.0f}" if (value or 0) >= 1e4 else value) for key, value in figures.items()
+    ]
+    print_table((title, ""), rows)
+    if None in figures.values():
+        note("For the figures shown as a dash, give --servo-mass and --servo-size.")
+
+
+def _print_rates(servos: int, rates: list[_Figures]) -> None:
+    ports = {rate["board"]: rate["ports"] for rate in rates}
+    cells = {(rate["baud"], rate["board"]): rate["rate_hz"] for rate in rates}
+    bauds = sorted({baud for baud, _ in cells})
+    boards = [board if count == 1 else f"{board}, {count} ports" for board, count in ports.items()]
+    rows = [[f"{baud} baud", *(cells.get((baud, board)) for board in ports)] for baud in bauds]
+    print_table((f"Updates a second, {servos} servo{'s' * (servos > 1)}", *boards), rows)
+
+
+def _is_default(servo: "Servo") -> bool:
+    usual = type(servo)()
+    return (servo.max_torque_n_m, servo.max_speed_rad_s) == (usual.max_torque_n_m, usual.max_speed_rad_s)
+
+
+def _or(given: float | None, usual: float) -> float:
+    return usual if given is None else given
+
+
+COMMANDS = (design,)

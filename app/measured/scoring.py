@@ -16,6 +16,8 @@ from undula.metrics import (
     POSITION,
     POWER,
     Score,
+    cost_of_transport,
+    energy_per_distance,
     score_motion,
     score_streams,
     specific_resistance,
@@ -33,18 +35,22 @@ class MeasuredScore:
     """A gross score, the same less the robot's idling, and how they came about."""
 
     score: Score
-    power_idle_w: float | None
-    power_net_w: float | None
-    specific_resistance_net: float | None
     scored_s: float
     offset_s: float | None
     """What was added to the meter's times."""
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    power_idle_w: float | None = None
+    power_net_w: float | None = None
+    specific_resistance_net: float | None = None
+    energy_per_distance_net_j_m: float | None = None
+    cost_of_transport_net_j_kg_m: float | None = None
 
     def as_dict(self) -> dict[str, float | None]:
-        own = ("power_idle_w", "power_net_w", "specific_resistance_net", "scored_s", "offset_s")
-        return self.score.as_dict() | {name: getattr(self, name) for name in own}
+        own = {
+            name: value for name, value in vars(self).items() if name not in ("score", "notes", "warnings")
+        }
+        return self.score.as_dict() | own
 
 
 def score_measurements(
@@ -59,12 +65,15 @@ def score_measurements(
     idle_w: float | None = None,
     climbing: bool = False,
     allow_clipped: bool = False,
+    length_m: float | None = None,
+    payload_kg: float | None = None,
 ) -> MeasuredScore:
     """Score the whole cycles in the logs' overlap, or all of it without a period. Mass is in kg.
 
     `settle_s` and `seconds` count from the start of the overlap. By default a rest gives `idle_w`.
     """
-    _check(power, mass, settle_s, seconds, idle_w)
+    _check_robot(power, mass, length_m, payload_kg)
+    _check_amounts(settle_s, seconds, idle_w)
     notes, warnings = [*track.notes], list[str]()
     offset_s = None
     if power is not None:
@@ -80,7 +89,15 @@ def score_measurements(
     if power is not None:
         warnings += _clipping(power, window, allow_clipped)
     streams = [_scorable(trace, window, period_s) for trace in traces]
-    score = score_motion(window, mass or 1.0, *streams, climbing=climbing, period_s=period_s)
+    score = score_motion(
+        window,
+        mass or 1.0,
+        *streams,
+        climbing=climbing,
+        period_s=period_s,
+        length_m=length_m,
+        payload_kg=payload_kg,
+    )
 
     moved = track_activity(track)
     cycles = "" if period_s is None else f", {round((window[1] - window[0]) / period_s)} whole cycles"
@@ -89,27 +106,40 @@ def score_measurements(
     warnings += _doubts(traces, window, moved, period_s)
     if not climbing:
         warnings += _steepness(track, window)
-    net_w = net_resistance = None
     if power is not None and idle_w is None:
         idle_w = _idle_power(track, power, moved)
         if idle_w is None:
             notes.append("The logs show no rest. For figures less the idle power, give --idle-power.")
+    net: dict[str, float] = {}
     if idle_w is not None and mass and score.power_electrical_w is not None and score.speed_m_s is not None:
-        net_w = score.power_electrical_w - idle_w
-        net_resistance = specific_resistance(net_w, mass, score.speed_m_s)
-        if net_w < 0:
+        net = _net_figures(score.power_electrical_w - idle_w, mass, score.speed_m_s)
+        if idle_w > score.power_electrical_w:
             warnings.append(f"The idle power, {idle_w:.3g} W, is more than the mean. Check --idle-power.")
-    scored_s = window[1] - window[0]
-    return MeasuredScore(score, idle_w, net_w, net_resistance, scored_s, offset_s, (*notes,), (*warnings,))
+    return MeasuredScore(score, window[1] - window[0], offset_s, (*notes,), (*warnings,), idle_w, **net)
 
 
-def _check(
-    power: Trace | None, mass: float | None, settle_s: float, seconds: float | None, idle_w: float | None
+def _net_figures(net_w: float, mass: float, speed: float) -> dict[str, float]:
+    return {
+        "power_net_w": net_w,
+        "specific_resistance_net": specific_resistance(net_w, mass, speed),
+        "energy_per_distance_net_j_m": energy_per_distance(net_w, speed),
+        "cost_of_transport_net_j_kg_m": cost_of_transport(net_w, mass, speed),
+    }
+
+
+def _check_robot(
+    power: Trace | None, mass: float | None, length_m: float | None, payload_kg: float | None
 ) -> None:
     if power is not None and mass is None:
         raise InputError("Specific resistance needs the robot's mass. Give --mass, in kg.")
-    if mass is not None and not 0 < mass < math.inf:
-        raise InputError(f"--mass must be above zero, in kg, not {mass}.")
+    if payload_kg is not None and mass is None:
+        raise InputError("Payload velocity needs the robot's mass. Give --mass, in kg, with the payload.")
+    for flag, value, unit in (("--mass", mass, "kg"), ("--length", length_m, "metres")):
+        if value is not None and not 0 < value < math.inf:
+            raise InputError(f"{flag} must be above zero, in {unit}, not {value}.")
+
+
+def _check_amounts(settle_s: float, seconds: float | None, idle_w: float | None) -> None:
     for flag, value in (("--settle", settle_s), ("--seconds", seconds), ("--idle-power", idle_w)):
         if value is not None and not 0 <= value < math.inf:
             raise InputError(f"{flag} must be zero or more, not {value}.")

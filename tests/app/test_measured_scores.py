@@ -55,6 +55,33 @@ def refusal(finished):
     return finished.err
 
 
+def test_logs_give_every_figure_that_a_marker_and_a_meter_can(undula, steady):
+    arguments = ("score", *LOGS, "--period", PERIOD, "--length", 0.8, "--payload", 0.3, "--idle-power", 1)
+    expected = {
+        "energy_per_distance_electrical_j_m": 90,
+        "energy_per_distance_net_j_m": 80,
+        "cost_of_transport_electrical_j_kg_m": 60,
+        "cost_of_transport_net_j_kg_m": 80 / 1.5,
+        "power_to_weight_electrical_m_s": 6 / 9.81,
+        "power_peak_electrical_w": 12,
+        "froude_number": 0.01 / 9.81 / 0.8,
+        "payload_velocity_m_s": 0.02,
+    }
+    score = undula(*arguments, "--json").json()
+    assert {name: score[name] for name in expected} == pytest.approx(expected, rel=0.003)
+    assert score["power_negative_w"] is score["power_peak_mechanical_w"] is None
+    brief, full = undula(*arguments).out, undula(*arguments, "--all").out
+    assert "payload velocity" in brief
+    assert "Froude" not in brief
+    assert len(full.splitlines()) == 2 + len(score.keys() - {"scored_s", "offset_s"})
+
+
+def test_a_payload_must_be_part_of_a_known_mass(undula, steady):
+    assert "--mass" in refusal(undula("score", "--track", "track.csv", "--payload", 1))
+    assert "part of the whole mass" in refusal(undula("score", *LOGS, "--payload", 300))
+    assert "--length must" in refusal(undula("score", *LOGS, "--length", 0))
+
+
 def test_whole_cycles_cancel_the_sway(undula, steady):
     finished = undula("score", *LOGS, "--period", PERIOD, "--json")
     score = finished.json()

@@ -7,7 +7,10 @@ from undula.errors import InputError
 from undula.metrics import (
     ATTITUDE,
     POSITION,
+    POWER,
     Score,
+    Totals,
+    score_totals,
     median_score,
     score_motion,
     specific_resistance,
@@ -22,9 +25,56 @@ def stream(columns, *values):
     return Stream(columns, TIMES, np.column_stack(np.broadcast_arrays(TIMES, *values)[1:]))
 
 
-def test_specific_resistance_matches_the_thesis_table():
-    assert specific_resistance(power=3500, mass=1050, speed=0.5) == pytest.approx(0.68, abs=0.005)  # Mecant
-    assert specific_resistance(power=1, mass=1, speed=0) == math.inf
+@pytest.mark.parametrize(
+    ("speed", "mass", "power", "resistance"),
+    [
+        pytest.param(1.0, 18, 60, 0.34, id="ARL Monopod"),
+        pytest.param(0.5, 1050, 3500, 0.68, id="Mecant"),
+        pytest.param(1.0, 3200, 26000, 0.83, id="ASV"),
+        pytest.param(0.016, 2700, 1900, 4.49, id="Ambler"),
+        pytest.param(0.02, 10, 10, 5.10, id="PV II"),
+        pytest.param(0.03, 23, 500, 73.9, id="Aquabot, misprinted as 7.39"),
+        pytest.param(0.3, 23, 500, 7.39, id="TUM"),
+        pytest.param(0.02, 725, 1500, 10.56, id="Dante I"),
+        pytest.param(0.01, 770, 1000, 13.25, id="Dante II"),
+        pytest.param(0.01, 35, 80, 23.32, id="Melwalk"),
+    ],
+)
+def test_the_walkers_of_table_4_1_score_as_printed(speed, mass, power, resistance):
+    score = score_totals(Totals(10, (0, 10 * speed, 0), electrical_w=power), mass)
+    implied = (
+        specific_resistance(power, mass, speed),
+        score.specific_resistance_electrical,
+        score.energy_per_distance_electrical_j_m / (mass * 9.8),
+        score.cost_of_transport_electrical_j_kg_m / 9.8,
+        score.power_to_weight_electrical_m_s / speed,
+    )
+    assert implied == pytest.approx([resistance] * 5, rel=0.003)  # the thesis takes g as 9.8
+
+
+def test_the_froude_number_needs_a_length_and_payload_velocity_a_payload():
+    totals = Totals(2, (6, 0, 0))
+    score = score_totals(totals, 4, length_m=2, payload_kg=1)
+    assert (score.froude_number, score.payload_velocity_m_s) == pytest.approx((9 / 19.62, 0.75))
+    assert score_totals(totals, 4).froude_number is score_totals(totals, 4).payload_velocity_m_s is None
+    with pytest.raises(InputError, match="part of the whole mass"):
+        score_totals(totals, 4, payload_kg=4)
+
+
+def test_climb_is_signed_and_unknown_to_a_tracker_that_sees_only_the_floor():
+    assert score_motion((2, 8), 1, stream(POSITION.columns, 0, 0, -0.1 * TIMES)).climb_m == pytest.approx(-0.6)
+    assert score_motion((2, 8), 1, stream(POSITION.columns, TIMES, 0, 0.03)).climb_m is None
+
+
+def test_a_peak_is_weighted_by_time_so_a_brief_spike_counts_for_little():
+    def burst(start, seconds, watts):
+        return watts * ((start < TIMES) & (start + seconds > TIMES))
+
+    electrical = 2 + burst(1, 0.5, 90) + burst(3, 0.2, 10) + burst(5, 0.01, 20)  # the first is unscored
+    score = score_motion((2, 8), 1, power=stream(POWER.columns, 3 + np.sin(TIMES), electrical, 0.5))
+    assert (score.power_peak_electrical_w, score.power_peak_mechanical_w) == pytest.approx((12, 4), rel=1e-3)
+    assert score.power_negative_w == pytest.approx(0.5)
+    assert score.power_positive_w == pytest.approx(2.5 + (math.cos(2) - math.cos(8)) / 6, rel=1e-3)
 
 
 def test_only_whole_cycles_count():

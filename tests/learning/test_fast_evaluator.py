@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from tests.support.scores import measured
 
+from scores import measured
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.controllers.gaits.wave import PlaneWave, WaveGait
@@ -160,7 +160,12 @@ def test_robots_of_any_size_skin_and_servo_stay_stable_and_rest_when_told_to():
             radius_m=length * between(0.1, 0.6),
             mass_kg=links * between(0.02, 1),
             joint_limit_deg=between(30, 120),
-            skin=Skin(**{direction: between(0.03, 1.5) for direction in Skin.model_fields}),
+            skin=Skin(
+                **{
+                    direction: between(0.03, 1.5)
+                    for direction in ("friction", "friction_across", "friction_backward")
+                }
+            ),
             servo=Servo(
                 max_torque_n_m=torque,
                 gain_n_m_rad=torque * between(3, 40),

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 from undula.descriptions.servo import Servo
-from undula.metrics import POWER
+from undula.descriptions.snake import Snake
+from undula.metrics import POSITION, POWER
+from undula.sim.snake.batch.body import FastBody
+from undula.sim.snake.mujoco_body import MujocoBody
+from undula.terrains.terrain import FLAT
 from undula.sim.snake.power import PowerAverager
 
 SERVO = Servo(max_torque_n_m=1, max_speed_rad_s=10, idle_power_w=0.5, inertia_kg_m2=0.01)
@@ -28,3 +32,21 @@ def test_a_load_that_spins_up_the_rotor_is_negative_work_until_a_reset():
 
 def test_servos_at_rest_only_idle():
     assert PowerAverager(SERVO, 8, 0.001).at_rest().tolist() == [0, 4, 0]
+
+
+@pytest.mark.parametrize("simulator", [MujocoBody, FastBody])
+def test_lifting_the_head_and_lowering_it_is_m_g_h_of_positive_work_and_then_of_negative(simulator):
+    body = simulator(Snake(), FLAT)
+    for joint in range(20):
+        body.set_target(0, joint, 0)
+    for time in np.arange(0.5, 2.5, 1 / 80):
+        body.set_target(time, 2, 0.8 * np.sin(np.pi * (time - 0.5) / 2) ** 2)
+    given = body.advance(2.6)
+    heights, powers = (
+        np.array([values for sensor, time, values in given if sensor == name and time > 0.5])
+        for name in (POSITION.name, POWER.name)
+    )
+    lifted = 1.48 * 9.81 * (heights[:, 2].max() - heights[0, 2])
+    mechanical, _, negative = powers.sum(axis=0) / 80
+    assert lifted > 0.05
+    assert (mechanical - negative, negative) == pytest.approx((lifted, lifted), rel=0.05)

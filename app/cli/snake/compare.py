@@ -13,7 +13,7 @@ from undula.app.cli.snake.options import (
     Seconds,
     Settle,
 )
-from undula.app.cli.snake.tables import label, print_scores
+from undula.app.cli.snake.tables import AllFlag, label, print_scores
 from undula.errors import Fault, InputError, Interrupted
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def compare(
     seed: int = 0,
     out: Path | None = None,
     yes: YesFlag = False,
+    every: AllFlag = False,
     json: JsonFlag = False,
     options: RigOptions = UNCHANGED,
     between: RoutineOptions = USUAL_ROUTINE,
@@ -77,7 +78,7 @@ def compare(
     except (Fault, Interrupted) as error:
         if any(trials) and rig.actuator.is_board:  # a robot's trials are too dear to lose
             error.add_note(f"The figures are from the {sum(map(len, trials))} trials that had finished.")
-            _report(gait, trials, [], json)
+            _report(gait, trials, [], json, every)
         raise
     if out is not None:
         note(f"The runs are in {out}.")
@@ -85,10 +86,12 @@ def compare(
     if rig.actuator.is_board and any(any(vars(score).values()) for scores in trials for score in scores):
         simulated = comparing.compare(loaded, rig.simulated(), seconds=seconds, settle_s=settle)
         predicted = [scores[0] for scores in simulated]
-    _report(gait, trials, predicted, json)
+    _report(gait, trials, predicted, json, every)
 
 
-def _report(gait: "Sequence[str]", trials: "list[list[Score]]", predicted: "list[Score]", json: bool) -> None:
+def _report(
+    gait: "Sequence[str]", trials: "list[list[Score]]", predicted: "list[Score]", json: bool, every: bool
+) -> None:
     from undula.app.snake import comparing
     from undula.metrics import median_score
 
@@ -107,7 +110,7 @@ def _report(gait: "Sequence[str]", trials: "list[list[Score]]", predicted: "list
         rows = zip(gait, medians, extras, strict=True)
         print_json([{"gait": name} | median.as_dict() | extra for name, median, extra in rows])
         return
-    print_scores(list(zip(gait, medians, strict=True)), bars=bars)
+    print_scores(list(zip(gait, medians, strict=True)), bars=bars, every=every)
     if (repeats := max(map(len, trials))) > 1:
         print(f"\nMedians of {repeats} trials, ± a 95% interval.")
     if ranking is not None:

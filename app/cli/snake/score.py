@@ -7,7 +7,7 @@ from typing import Literal
 from cyclopts import Parameter
 
 from undula.app.cli.output import JsonFlag, note, print_json, warn
-from undula.app.cli.snake.tables import print_scores
+from undula.app.cli.snake.tables import AllFlag, print_scores
 from undula.errors import InputError
 
 
@@ -19,7 +19,8 @@ class Logs:
     Args:
         track: A log of a marker's position.
         power: A log of voltage and current, or of power. It may be the same file.
-        mass: The robot's, in kg.
+        mass: The robot's in kg, with any payload.
+        length: The robot's, in metres, for its Froude number.
         marker: The marker to follow, if the track has several.
         up: The axis that points up. By default z, or y in a Motive file.
         track_columns: The track's columns in order, as in time:s,x:mm,y:mm,z:mm.
@@ -35,6 +36,7 @@ class Logs:
     track: Path | None = None
     power: Path | None = None
     mass: float | None = None
+    length: float | None = None
     marker: str | None = None
     up: Literal["x", "y", "z"] | None = None
     track_columns: str | None = None
@@ -62,6 +64,8 @@ def score(
     *,
     settle: float | None = None,
     period: float | None = None,
+    payload: float | None = None,
+    every: AllFlag = False,
     json: JsonFlag = False,
     logs: Logs = _NO_LOGS,
 ) -> None:
@@ -71,16 +75,19 @@ def score(
         run: The run's folder.
         settle: The seconds at the start to leave out. By default, as the run was set up, or 0 for logs.
         period: The seconds in one cycle. By default the gait's; logs are scored over all of their overlap.
+        payload: The kg of the robot's mass that were carried load. By default, as in the run's robot file.
     """
     if run is None:
-        _score_logs(logs, settle or 0.0, period, json)
+        _score_logs(logs, settle or 0.0, period, payload, json, every)
     elif given := logs.given():
         raise InputError(f"{given[0]} is for logs from other instruments. Give either it or a run's folder.")
     else:
-        _score_run(run, settle, period, json)
+        _score_run(run, settle, period, payload, json, every)
 
 
-def _score_run(run: Path, settle: float | None, period: float | None, json: bool) -> None:
+def _score_run(
+    run: Path, settle: float | None, period: float | None, payload: float | None, json: bool, every: bool
+) -> None:
     from undula.app.snake.playing import clipping_warning, score_run
     from undula.runs.folder import read_run
 
@@ -90,14 +97,16 @@ def _score_run(run: Path, settle: float | None, period: float | None, json: bool
         warn(f"{run} did not finish ({why}). The score covers the whole cycles that it recorded.")
     if clipped := clipping_warning(recorded):
         warn(clipped)
-    result = score_run(recorded, settle_s=settle, period_s=period)
+    result = score_run(recorded, settle_s=settle, period_s=period, payload_kg=payload)
     if json:
         print_json(result.as_dict())
     else:
-        print_scores([(str(run), result)])
+        print_scores([(str(run), result)], every=every)
 
 
-def _score_logs(logs: Logs, settle: float, period: float | None, json: bool) -> None:
+def _score_logs(
+    logs: Logs, settle: float, period: float | None, payload: float | None, json: bool, every: bool
+) -> None:
     from undula.app.measured.scoring import score_measurements
     from undula.app.measured.traces import read_power, read_track
 
@@ -115,6 +124,8 @@ def _score_logs(logs: Logs, settle: float, period: float | None, json: bool) -> 
         offset=logs.offset,
         idle_w=logs.idle_power,
         climbing=logs.climbing,
+        length_m=logs.length,
+        payload_kg=payload,
         allow_clipped=logs.allow_clipped,
     )
     for message in result.notes:
@@ -129,4 +140,9 @@ def _score_logs(logs: Logs, settle: float, period: float | None, json: bool) -> 
         ("electrical power less idle (W)", result.power_net_w, 2),
         ("specific resistance less idle", result.specific_resistance_net, 3),
     ]
-    print_scores([(logs.track.name, result.score)], less_idling)
+    if every:
+        less_idling += [
+            ("energy per distance less idle (J/m)", result.energy_per_distance_net_j_m, 1),
+            ("cost of transport less idle (J/kg/m)", result.cost_of_transport_net_j_kg_m, 1),
+        ]
+    print_scores([(logs.track.name, result.score)], less_idling, every=every)

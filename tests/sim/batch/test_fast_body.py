@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from tests.support.scores import measured
 
 from device_contract import SimulatorContract
+from scores import measured
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.servo import Servo
@@ -60,6 +60,7 @@ def test_a_named_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
     assert ours.speed_m_s == pytest.approx(theirs.speed_m_s, rel=0.06)
     assert ours.power_electrical_w == pytest.approx(theirs.power_electrical_w, rel=0.05)
     assert ours.power_mechanical_w == pytest.approx(theirs.power_mechanical_w, rel=0.1)
+    assert ours.power_positive_w == pytest.approx(theirs.power_positive_w, rel=0.1)
     assert ours.heading_deg == pytest.approx(theirs.heading_deg, abs=5)
     assert ours.turn_rate_deg_s == pytest.approx(theirs.turn_rate_deg_s, abs=2)
     assert ours.roll_turns == pytest.approx(theirs.roll_turns, abs=0.05)
