@@ -23,7 +23,18 @@ def test_a_robot_file_gives_its_own_and_borrows_no_servos_mass(undula, write):
 
 
 def test_a_data_sheet_gives_a_servos_merit(undula):
-    sheet = ("--torque", 3, "--transit-time", math.pi / 12, "--servo-mass", 0.1, "--servo-size", 0.02, 0.05, 0.03)
+    sheet = (
+        "--torque",
+        3,
+        "--transit-time",
+        math.pi / 12,
+        "--servo-mass",
+        0.1,
+        "--servo-size",
+        0.02,
+        0.05,
+        0.03,
+    )
     servo = undula("design", *sheet, "--json").json()["servo"]
     assert list(servo.values()) == pytest.approx([3, 4, 3, 3 / 0.981, 3 / 0.981, 1e5])
 

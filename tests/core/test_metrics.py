@@ -10,9 +10,9 @@ from undula.metrics import (
     POWER,
     Score,
     Totals,
-    score_totals,
     median_score,
     score_motion,
+    score_totals,
     specific_resistance,
     whole_cycles,
 )
@@ -62,7 +62,9 @@ def test_the_froude_number_needs_a_length_and_payload_velocity_a_payload():
 
 
 def test_climb_is_signed_and_unknown_to_a_tracker_that_sees_only_the_floor():
-    assert score_motion((2, 8), 1, stream(POSITION.columns, 0, 0, -0.1 * TIMES)).climb_m == pytest.approx(-0.6)
+    assert score_motion((2, 8), 1, stream(POSITION.columns, 0, 0, -0.1 * TIMES)).climb_m == pytest.approx(
+        -0.6
+    )
     assert score_motion((2, 8), 1, stream(POSITION.columns, TIMES, 0, 0.03)).climb_m is None
 
 

@@ -6,8 +6,8 @@ from undula.descriptions.snake import Snake
 from undula.metrics import POSITION, POWER
 from undula.sim.snake.batch.body import FastBody
 from undula.sim.snake.mujoco_body import MujocoBody
-from undula.terrains.terrain import FLAT
 from undula.sim.snake.power import PowerAverager
+from undula.terrains.terrain import FLAT
 
 SERVO = Servo(max_torque_n_m=1, max_speed_rad_s=10, idle_power_w=0.5, inertia_kg_m2=0.01)
 
@@ -40,7 +40,7 @@ def test_lifting_the_head_and_lowering_it_is_m_g_h_of_positive_work_and_then_of_
     for joint in range(20):
         body.set_target(0, joint, 0)
     for time in np.arange(0.5, 2.5, 1 / 80):
-        body.set_target(time, 2, 0.8 * np.sin(np.pi * (time - 0.5) / 2) ** 2)
+        body.set_target(time, 2, -0.8 * np.sin(np.pi * (time - 0.5) / 2) ** 2)
     given = body.advance(2.6)
     heights, powers = (
         np.array([values for sensor, time, values in given if sensor == name and time > 0.5])
