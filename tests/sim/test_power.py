@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from undula.descriptions.servo import Servo
+from undula.descriptions.skin import Skin
 from undula.descriptions.snake import Snake
 from undula.metrics import POSITION, POWER
 from undula.sim.snake.batch.body import FastBody
@@ -36,7 +37,7 @@ def test_servos_at_rest_only_idle():
 
 @pytest.mark.parametrize("simulator", [MujocoBody, FastBody])
 def test_lifting_the_head_and_lowering_it_is_m_g_h_of_positive_work_and_then_of_negative(simulator):
-    body = simulator(Snake(), FLAT)
+    body = simulator(Snake(skin=Skin(friction=0.01)), FLAT)  # so that the ground takes no work
     for joint in range(20):
         body.set_target(0, joint, 0)
     for time in np.arange(0.5, 2.5, 1 / 80):
@@ -49,4 +50,4 @@ def test_lifting_the_head_and_lowering_it_is_m_g_h_of_positive_work_and_then_of_
     lifted = 1.48 * 9.81 * (heights[:, 2].max() - heights[0, 2])
     mechanical, _, negative = powers.sum(axis=0) / 80
     assert lifted > 0.05
-    assert (mechanical - negative, negative) == pytest.approx((lifted, lifted), rel=0.05)
+    assert (mechanical - negative, negative) == pytest.approx((lifted, lifted), rel=0.02)
