@@ -1,7 +1,10 @@
 """Real and simulated time behind one interface, in seconds."""
 
+import math
 import time
 from typing import Protocol
+
+_CATCH_UP_S = 0.1
 
 
 class Clock(Protocol):
@@ -40,3 +43,15 @@ class VirtualClock:
 
     def sleep_until(self, deadline: float) -> None:
         self._now = max(self._now, deadline)
+
+
+class Pacer:
+    """Holds a simulation back to real time, given each tick's time. Time that is lost is not made up."""
+
+    def __init__(self, wall: Clock | None = None) -> None:
+        self._wall = wall or MonotonicClock()
+        self._start = -math.inf
+
+    def __call__(self, time_s: float) -> None:
+        self._start = max(self._start, self._wall.now() - time_s - _CATCH_UP_S)
+        self._wall.sleep_until(self._start + time_s)

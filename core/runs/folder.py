@@ -18,6 +18,7 @@ import numpy as np
 from pydantic import Field
 
 import undula
+from undula.arrays import Floats
 from undula.descriptions.files import Stored, read_json, validate
 from undula.errors import Fault, InputError
 from undula.runs.outputs import claim_folder, replace_file
@@ -28,7 +29,9 @@ _FLUSH_INTERVAL_S = 0.05
 _MAX_WAITING_TICKS = 20_000  # minutes of a real robot's rows; only a simulator can outrun the disk so far
 
 
-class _Manifest(Stored):
+class Manifest(Stored):
+    """What `manifest.json` holds."""
+
     undula_version: str
     started: str
     seed: int | None = None
@@ -44,7 +47,7 @@ class FolderRecorder:
         self, folder: Path, configuration: Mapping[str, Any] | None = None, seed: int | None = None
     ) -> None:
         self.folder = Path(folder)
-        self._manifest = _Manifest(
+        self._manifest = Manifest(
             undula_version=undula.__version__,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             seed=seed,
@@ -116,15 +119,27 @@ class FolderRecorder:
             ) from self._error
 
 
-def read_run(folder: Path) -> Run:
-    """Read a run's folder, whether the run finished, is still going or was killed."""
-    folder = Path(folder)
-    path = folder / MANIFEST
+def read_manifest(folder: Path) -> Manifest:
+    path = Path(folder) / MANIFEST
     if not path.is_file():
         raise InputError(f"{folder} is not a run: it has no {MANIFEST}. Give the folder that a run wrote.")
-    manifest = validate(_Manifest, read_json(path), path)
-    streams = {name: _read_stream(folder / f"{name}.csv", names) for name, names in manifest.streams.items()}
+    return validate(Manifest, read_json(path), path)
+
+
+def read_run(folder: Path) -> Run:
+    """Read a run's folder, whether the run finished, is still going or was killed."""
+    manifest = read_manifest(folder)
+    streams = {
+        name: _read_stream(Path(folder, f"{name}.csv"), names) for name, names in manifest.streams.items()
+    }
     return Run(streams, manifest.outcome, manifest.configuration, manifest.seed)
+
+
+def parse_rows(lines: str, columns: tuple[str, ...]) -> Floats:
+    """Return whole lines of a stream's file as (row, 1 + column), with the time first."""
+    if not lines.strip():
+        return np.empty((0, 1 + len(columns)))
+    return np.loadtxt(io.StringIO(lines), delimiter=",", ndmin=2, usecols=range(1 + len(columns)))
 
 
 def _read_stream(path: Path, columns: tuple[str, ...]) -> Stream:
@@ -132,10 +147,7 @@ def _read_stream(path: Path, columns: tuple[str, ...]) -> Stream:
         header, _, body = path.read_text(encoding="utf-8-sig").partition("\n")
         if header != ",".join(("time_s", *columns)):
             raise ValueError(f"its first line is not the header that {MANIFEST} lists")
-        body = body[: body.rfind("\n") + 1]  # a kill can cut the last line short
-        rows = np.empty((0, 1 + len(columns)))
-        if body.strip():
-            rows = np.loadtxt(io.StringIO(body), delimiter=",", ndmin=2, usecols=range(1 + len(columns)))
+        rows = parse_rows(body[: body.rfind("\n") + 1], columns)  # a kill can cut the last line short
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {error}. Restore it as the run wrote it.") from error
     return Stream(columns, rows[:, 0], rows[:, 1:])

@@ -19,6 +19,7 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
+from undula.app.cli.show.watching import UNSEEN, ViewOptions
 from undula.errors import InputError
 
 if TYPE_CHECKING:
@@ -170,6 +171,7 @@ def reach(
     yes: YesFlag = False,
     json: JsonFlag = False,
     options: ArmOptions = _AS_RECORDED,
+    viewing: ViewOptions = UNSEEN,
 ) -> None:
     """Plan tensions that bring the tip to a target, play them, and measure the error.
 
@@ -191,8 +193,10 @@ def reach(
     from undula.app.rigs.arm import load_arm_rig
     from undula.runs.outputs import check_new_file, default_folder
 
-    if plan_only and (mpc or out or picture or hold is not None):
-        raise InputError("--plan-only moves nothing, so leave out --mpc, --hold, --out and --picture.")
+    if plan_only and (mpc or out or picture or hold is not None or viewing.view):
+        raise InputError(
+            "--plan-only moves nothing, so leave out --mpc, --hold, --out, --picture and --view."
+        )
     reaching.check_options(model != "pcs", mpc, hold, sensor_delay, seed)
     if csv is not None:
         check_new_file(csv)
@@ -213,38 +217,45 @@ def reach(
         "error_m": None,
         "solve_s": planned.solve_s,
     }
-    if plan_only:
-        planning.check_clear(planned)
-    else:
-        out = out or (default_folder("reach") if rig.is_hardware else None)
-        reached = reaching.reach(
-            planned,
-            rig,
-            learned,
-            mpc=mpc,
-            hold_s=hold,
-            sensor_delay_s=sensor_delay,
-            seed=seed,
-            out=out,
-            confirm=lambda warning: confirm_motion(warning, yes),
+    out = out or (default_folder("reach") if rig.is_hardware and not plan_only else None)
+    with viewing.watch("arm reach", out, simulated=not rig.actuator.is_board) as watched:
+        if plan_only:
+            planning.check_clear(planned)
+        else:
+            reached = reaching.reach(
+                planned,
+                rig,
+                learned,
+                mpc=mpc,
+                hold_s=hold,
+                sensor_delay_s=sensor_delay,
+                seed=seed,
+                out=watched.out,
+                confirm=lambda warning: confirm_motion(warning, yes),
+                on_tick=watched.pace,
+            )
+            figures |= _measured(reached)
+            for mishap in reached.mishaps():
+                warn(mishap)
+                doubts.append(mishap)
+            if out is not None:
+                note(f"The run is in {out}.")
+            if picture is not None:
+                save_picture(draw_reach(reached), picture)
+        if csv is not None:
+            write_schedule(planned.schedule, csv)
+        tips = {
+            "predicted_tip_m": planned.markers[-1, -1].tolist(),
+            "tip_m": None if plan_only else reached.tip.tolist(),
+        }
+        _show(
+            figures,
+            json,
+            **tips,
+            reachable=planning.is_reached(planned),
+            warnings=doubts,
+            run=out and str(out),
         )
-        figures |= _measured(reached)
-        for mishap in reached.mishaps():
-            warn(mishap)
-            doubts.append(mishap)
-        if out is not None:
-            note(f"The run is in {out}.")
-        if picture is not None:
-            save_picture(draw_reach(reached), picture)
-    if csv is not None:
-        write_schedule(planned.schedule, csv)
-    tips = {
-        "predicted_tip_m": planned.markers[-1, -1].tolist(),
-        "tip_m": None if plan_only else reached.tip.tolist(),
-    }
-    _show(
-        figures, json, **tips, reachable=planning.is_reached(planned), warnings=doubts, run=out and str(out)
-    )
 
 
 def _measured(reached: "Reach") -> dict[str, Any]:

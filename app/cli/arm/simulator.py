@@ -16,10 +16,12 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
+from undula.app.cli.show.watching import UNSEEN, ViewOptions
 from undula.errors import InputError
 
 if TYPE_CHECKING:
     from undula.descriptions.arm import Arm
+    from undula.runs.record import Run
 
 app = App(name="arm", help="Simulate the cable-driven soft arm, and teach it to reach.")
 
@@ -164,6 +166,7 @@ def explore(
     yes: YesFlag = False,
     json: JsonFlag = False,
     options: ArmOptions = _DEFAULT_ARM,
+    viewing: ViewOptions = UNSEEN,
 ) -> None:
     """Pull the cables in random square waves, log the markers, and draw the workspace.
 
@@ -176,7 +179,6 @@ def explore(
         out: A new or empty folder for the log. By default, a new one under runs/.
     """
     from undula.app.arm import exploring
-    from undula.app.arm.pictures import draw_workspace, save_picture
     from undula.app.rigs.arm import load_arm_rig
     from undula.controllers.arm.exploration import SquareWaves
     from undula.descriptions.files import validate
@@ -188,16 +190,24 @@ def explore(
     if max_tension is not None:
         waves = validate(SquareWaves, {"max_tension_n": max_tension}, "--max-tension")
     out = out or default_folder("explore")
-    with progress("Exploring", seconds) as update:
-        recorded = exploring.explore(
-            rig,
-            waves,
-            seconds=seconds,
-            seed=seed,
-            out=out,
-            confirm=lambda warning: confirm_motion(warning, yes),
-            on_tick=update,
-        )
+    with viewing.watch("arm explore", out, simulated=not rig.actuator.is_board) as watched:
+        with progress("Exploring", seconds) as update:
+            recorded = exploring.explore(
+                rig,
+                waves,
+                seconds=seconds,
+                seed=seed,
+                out=out,
+                confirm=lambda warning: confirm_motion(warning, yes),
+                on_tick=watched.paced(update),
+            )
+        _print_exploration(recorded, out, json)
+
+
+def _print_exploration(recorded: "Run", out: Path, json: bool) -> None:
+    from undula.app.arm.exploring import seen_tips
+    from undula.app.arm.pictures import draw_workspace, save_picture
+
     picture = out / "workspace.png"
     save_picture(draw_workspace(recorded), picture)
     if slowed := sum(recorded.outcome.slowed):
@@ -205,7 +215,7 @@ def explore(
             f"{slowed} commands were slowed to the arm's max_tension_rate_n_s. sent.csv has what was pulled."
         )
     note(f"The run is in {out}, and its picture is {picture}.")
-    tips = exploring.seen_tips(recorded)
+    tips = seen_tips(recorded)
     least, most = (tips.min(axis=0).tolist(), tips.max(axis=0).tolist()) if len(tips) else (None, None)
     if json:
         print_json({"run": str(out), "tip_samples": len(tips), "tip_min_m": least, "tip_max_m": most})

@@ -13,6 +13,7 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
+from undula.app.cli.show.watching import UNSEEN, ViewOptions
 from undula.app.cli.snake.options import UNCHANGED, On, RigOptions, Seconds, Settle
 from undula.app.cli.snake.tables import print_scores
 from undula.errors import Fault, InputError
@@ -46,6 +47,7 @@ def run(
     yes: YesFlag = False,
     json: JsonFlag = False,
     options: RigOptions = UNCHANGED,
+    viewing: ViewOptions = UNSEEN,
 ) -> None:
     """Play a gait on a robot or a simulator, log it, and score it.
 
@@ -58,6 +60,8 @@ def run(
     from undula.app.snake import playing
     from undula.runs.outputs import default_folder
 
+    if dry_run and viewing.view:
+        raise InputError("--dry-run moves nothing, so there is nothing to --view. Leave one out.")
     rig = options.load_rig(on)
     loaded = playing.load_gait_for(rig, gait, options.load_terrain())
     if not dry_run:
@@ -71,17 +75,18 @@ def run(
         return
     name = Path(gait).stem
     out = out or default_folder(name)
-    with progress(name, seconds) as update:
-        recorded = playing.play(
-            loaded,
-            rig,
-            seconds=seconds,
-            settle_s=settle,
-            out=out,
-            confirm=lambda warning: confirm_motion(warning, yes),
-            on_tick=update,
-        )
-    print_run(name, recorded, rig.where, out, json)
+    with viewing.watch(name, out, simulated=not rig.actuator.is_board) as watched:
+        with progress(name, seconds) as update:
+            recorded = playing.play(
+                loaded,
+                rig,
+                seconds=seconds,
+                settle_s=settle,
+                out=out,
+                confirm=lambda warning: confirm_motion(warning, yes),
+                on_tick=watched.paced(update),
+            )
+        print_run(name, recorded, rig.where, out, json)
 
 
 def print_run(name: str, recorded: "Run", where: str, out: Path, json: bool) -> None:
