@@ -43,7 +43,7 @@ class SteeredPlayer:
         self, steering: Steering, robot: Snake, spec: DeviceSpec, rate_hz: float | None = None
     ) -> None:
         self._robot = robot
-        self.steering = steering
+        self._wanted = steering, steerable_cycle(steering.gait, robot)
         channels, self._period = spec.commands, control_period(spec, rate_hz)
         self._low = np.array([channel.low for channel in channels])
         self._high = np.array([channel.high for channel in channels])
@@ -65,12 +65,18 @@ class SteeredPlayer:
 
     @steering.setter
     def steering(self, steering: Steering) -> None:
-        self._wanted = steering, steerable_cycle(steering.gait, self._robot)
+        known, cycle = self._wanted
+        self._wanted = steering, cycle if steering.gait is known.gait else steerable_cycle(steering.gait, self._robot)
 
     @property
     def cycles(self) -> float:
         """The phase, in cycles since the start. It falls in reverse."""
         return self._motion.phase / math.tau
+
+    @property
+    def forward_turn(self) -> float:
+        """How far `steering.forward_turn` has taken effect."""
+        return self._motion.turn
 
     def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
         steering, cycle = self._wanted  # read once, since it may be replaced meanwhile

@@ -17,7 +17,8 @@ from undula.kinematics import set_down
 from undula.terrains.obstacles import Obstacles
 from undula.terrains.terrain import FLAT
 
-_Planar: TypeAlias = NDArray[np.complex128]  # x + iy
+Complexes: TypeAlias = NDArray[np.complex128]
+"""Points on the ground, as x + iy."""
 
 _GIVE_M = 0.004  # a point this much higher than another bears 1/e of its load
 _SETTLING_STEPS = 3
@@ -100,7 +101,7 @@ def _lie_down(points: Floats, first: Floats) -> Floats:
     return attitudes
 
 
-def _slide(points: Floats, axes: Floats, radius_m: float, across: float) -> tuple[_Planar, Floats]:
+def _slide(points: Floats, axes: Floats, radius_m: float, across: float) -> tuple[Complexes, Floats]:
     """Return the shift and the turn that each step adds, by reweighted least squares."""
     axes = np.concatenate([axes, axes[:, :, -1:]], axis=2)  # the tail's tip is on the last body
     middles = (points[:, :-1] + points[:, 1:]) / 2
@@ -133,7 +134,7 @@ def _loads(points: Floats) -> Floats:
     return loads
 
 
-def _flat(vectors: Floats) -> _Planar:
+def _flat(vectors: Floats) -> Complexes:
     return np.asarray(vectors[..., 0] + 1j * vectors[..., 1], dtype=np.complex128)
 
 

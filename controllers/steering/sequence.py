@@ -1,0 +1,90 @@
+"""Timed gaits, one after another: the file, and the controller that plays it."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.controllers.gaits.library import gait_names, load_gait
+from undula.controllers.steering.cycle import REMEMBERED_GAITS, steerable_cycle
+from undula.controllers.steering.inputs import Steering
+from undula.controllers.steering.player import SteeredPlayer
+from undula.descriptions.files import Stored
+from undula.descriptions.snake import Snake
+from undula.device import DeviceSpec, Sample
+from undula.errors import InputError
+
+MAX_STEPS = 1000
+
+
+class Step(Steering):
+    """A gait and its inputs, held for a time that includes the blend into it."""
+
+    duration_s: float = Field(gt=0)
+
+
+class GaitSequence(Stored):
+    """Steps in order. The first one's gait gives the terrain, the skin and the starting pose."""
+
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=MAX_STEPS)
+
+    @classmethod
+    def _with_other_files(cls, tables: dict[str, Any], path: Path) -> dict[str, Any]:
+        """A step's gait is a name, a file beside this one, or a table. If left out, it is the one before."""
+        steps, gait, loaded = tables.get("steps"), None, {}
+        for index, step in enumerate(steps[:MAX_STEPS] if isinstance(steps, list) else ()):
+            if not isinstance(step, dict) or (gait := step.get("gait", gait)) is None:
+                continue
+            try:
+                if isinstance(gait, str) and gait not in loaded:
+                    loaded[gait] = load_gait(gait if _is_named(gait) else path.parent / gait)
+            except InputError as error:
+                raise InputError(f"{path}: steps[{index}].gait: {error}") from error
+            step["gait"] = loaded[gait] if isinstance(gait, str) else gait
+        return tables
+
+    @model_validator(mode="after")
+    def _check_gaits(self) -> Self:
+        if len(self.gaits) > REMEMBERED_GAITS:
+            raise ValueError(
+                f"it has {len(self.gaits)} different gaits, and the limit is {REMEMBERED_GAITS}. Split it."
+            )
+        return self
+
+    @property
+    def gaits(self) -> list[Gait]:
+        """Each different gait, in order."""
+        return list(dict.fromkeys(step.gait for step in self.steps))
+
+    @property
+    def ends_s(self) -> list[float]:
+        """When each step ends."""
+        return list(accumulate(step.duration_s for step in self.steps))
+
+
+class SequencePlayer:
+    """Plays a sequence. After its end, the last step goes on."""
+
+    def __init__(self, sequence: GaitSequence, robot: Snake, spec: DeviceSpec, rate_hz: float | None = None) -> None:
+        for index, step in enumerate(sequence.steps):  # now, so that no tick has to wait for it
+            try:
+                steerable_cycle(step.gait, robot)
+            except InputError as error:
+                raise InputError(f"steps[{index}].gait: {error}") from error
+        self._steps, self._changes_s = sequence.steps, sequence.ends_s[:-1]
+        self._player = SteeredPlayer(sequence.steps[0], robot, spec, rate_hz)
+
+    def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
+        step = self._steps[bisect_right(self._changes_s, time - 1e-9)]
+        if step is not self._player.steering:
+            self._player.steering = step
+        return self._player(time, samples)
+
+
+def _is_named(gait: str) -> bool:
+    return gait.lower().replace("-", "_") in gait_names()
