@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from undula.app.drive.legs import approaches, straightened
+from undula.app.drive.route import Waypoints
 from undula.app.measured.clipping import clipped_share
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.library import AnyGait, load_gait
 from undula.controllers.gaits.player import GaitPlayer
+from undula.controllers.steering.sequence import GaitSequence
 from undula.descriptions.files import Description, validate
 from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Controller, Device
@@ -26,6 +30,7 @@ from undula.terrains.terrain import Terrain
 from undula.watch import Tripped
 
 HOLDING = "The servos hold their last pose. Switch off their power to let them go."
+_DRIVE_STEP_S = 0.001  # a drive has no one period to round its length to
 
 
 class RunSetup(Description):
@@ -38,6 +43,15 @@ class RunSetup(Description):
     settle_s: float
     mirrored: bool = False
     """Whether left and right were swapped, to unwind a tether."""
+    sequence: GaitSequence | None = None
+    """What a drive played. `gait` is then its first."""
+    waypoints_m: Waypoints | None = None
+    """Where a drive went, in the frame of the position stream."""
+    tolerance_m: float | None = None
+
+    @property
+    def is_drive(self) -> bool:
+        return self.sequence is not None or self.waypoints_m is not None
 
     @property
     def start(self) -> Start:
@@ -153,19 +167,26 @@ def score_run(
     period_s: float | None = None,
     payload_kg: float | None = None,
 ) -> Score:
-    """Score a run of the snake over the whole cycles that it recorded, by default as it was set up."""
+    """Score a run of the snake over the whole cycles that it recorded, by default as it was set up.
+
+    A drive may end where it began, so its distance is the sum of each leg's or step's net displacement.
+    """
     setup, streams = snake_setup(recorded), recorded.streams
     measured = [streams[sensor.name] for sensor in (POSITION, POWER) if sensor.name in streams]
     if not measured:
         return Score()
-    if period_s is None:
+    if period_s is None and not setup.is_drive:
         if setup.gait is None:
             raise InputError("Another program drove this run, so its gait is unknown. Give its --period.")
         period_s = setup.gait.period_s
     end = setup.seconds
-    if end is None or recorded.outcome.status != "completed":
+    if end is None or recorded.outcome.status != "completed" or recorded.outcome.reason:
         end = min(stream.times.max(initial=0.0) for stream in measured)
-    window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s)
+    window = whole_cycles(setup.settle_s if settle_s is None else settle_s, end, period_s or _DRIVE_STEP_S)
+    if setup.is_drive and (position := streams.get(POSITION.name)) is not None:
+        passes = [approach.time_s for approach in approaches(position, setup.waypoints_m or ())]
+        corners = passes if setup.sequence is None else setup.sequence.ends_s
+        streams = {**streams, POSITION.name: straightened(position, corners, window)}
     robot = setup.rig.robot
     score = score_streams(
         streams,
@@ -178,4 +199,4 @@ def score_run(
     )
     if (score.power_electrical_w or 0) < 0:
         raise InputError("The power is negative, so the meter is reversed. Swap its leads.")
-    return score
+    return replace(score, heading_deg=None) if setup.is_drive else score

@@ -5,8 +5,8 @@ in reverse. With points as complex numbers and u the turn, a marker is seen at
 
     centre + lean · u + Σ sway_k · exp(2π i k φ),    k = ±1, ±2
 
-The centre moves by `stride` a cycle, and stride, lean and sway all rotate by veer + gain · u a cycle, with one
-gain to each side. Given that rotation the rest is linear, so no first guess of the heading is needed.
+The centre moves by `stride` a cycle, and stride, lean and sway all rotate by veer + gain · u a cycle, with
+one gain to each side. Given that rotation the rest is linear, so it needs no first guess of the heading.
 """
 
 import cmath
@@ -25,7 +25,7 @@ _WILD_M = 0.1  # a sighting further than this from where it was expected counts 
 
 
 class Course:
-    """The estimate. It starts from a foreseen stride in m and turns in rad a cycle, right, straight and left."""
+    """It starts from a foreseen stride in m, and the turns in rad a cycle: right, straight and left."""
 
     def __init__(self, stride_m: float, turns: Floats, length_m: float) -> None:
         right, veer, left = turns

@@ -25,6 +25,7 @@ _WIDEST_TURN = 5.0  # the radius, in body lengths, of a turn that is still of us
 _SLOWEST_M_S = 0.002
 _KNOWN_RAD = 0.3  # it steers once its heading is known this well
 _ALIGNING = 0.3  # the distance, in body lengths, over which it corrects its heading
+_SHARP_RAD = 1.0  # it takes the first half of a sharper corner in reverse
 _EDGE = 0.2  # how near the arena's edge it may turn, in body lengths
 _BLIND_S = 2.0  # and then it stands still, if that is more than a cycle
 _WAITING_S = 10.0
@@ -65,6 +66,7 @@ class WaypointFollower:
         self._seen_s = self._seen_cycles = 0.0
         self._has_heading = self._backing = self._cornered = False
         self._nearest_m, self._progress_s = math.inf, 0.0
+        self._halfway_rad: float | None = None  # round the corner at the start of this leg
 
     def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
         self._look(samples.get(POSITION.name))
@@ -99,7 +101,7 @@ class WaypointFollower:
         while self._seen_s and abs(target := self._target()) < self._tolerance_m:
             if self._has_heading and not self._backing and target.real > 0:  # it is still getting nearer
                 break
-            self.passed, self._nearest_m = self.passed + 1, math.inf
+            self.passed, self._nearest_m, self._halfway_rad = self.passed + 1, math.inf, None
             if self.passed == len(self._waypoints):
                 raise Finished("reached the last waypoint")
         if (distance := abs(self._target())) < self._nearest_m - _PROGRESS_M and self._seen_s:
@@ -124,7 +126,9 @@ class WaypointFollower:
         radius = 1 / max(float((side * curvatures).max()), 1 / (_WIDEST_TURN * self._length_m))
         self._backing = self._should_back(target, radius, side)
         # Within the tolerance, a small miss is a large angle, and not worth a swerve.
-        error = math.atan2(target.imag, max(target.real, self._tolerance_m) if target.real > 0 else target.real)
+        error = math.atan2(
+            target.imag, max(target.real, self._tolerance_m) if target.real > 0 else target.real
+        )
         wanted = error * max(1 / (_ALIGNING * self._length_m), 2.5 / max(abs(target), self._tolerance_m))
         if self._backing:
             curvatures = -curvatures[::-1]
@@ -134,10 +138,16 @@ class WaypointFollower:
         room = 1.25 if self._backing else 1.0  # once begun, back far enough that the turn is easy
         pivot = 1j * side * radius * room
         misses = abs(pivot) - abs(target - pivot) > (0.0 if self._backing else self._tolerance_m / 2)
+        bearing = abs(cmath.phase(target))
+        if self._halfway_rad is None:
+            self._halfway_rad = bearing / 2 if bearing > _SHARP_RAD else math.inf
+        elif bearing < self._halfway_rad:
+            self._halfway_rad = math.inf
+        misses |= bearing > self._halfway_rad
         if self._arena is None:
             return misses
         edge, ahead = _EDGE * self._length_m, _EDGE * self._length_m / 2
-        is_off_course = abs(cmath.phase(target)) > (0.3 if self._backing else 0.6)
+        is_off_course = bearing > (0.3 if self._backing else 0.6)
         behind, here, before = (self._clearance(along) for along in (-ahead, 0, ahead))
         if behind < min(edge, here) and self._backing:
             self._cornered = True

@@ -66,7 +66,10 @@ class SteeredPlayer:
     @steering.setter
     def steering(self, steering: Steering) -> None:
         known, cycle = self._wanted
-        self._wanted = steering, cycle if steering.gait is known.gait else steerable_cycle(steering.gait, self._robot)
+        self._wanted = (
+            steering,
+            cycle if steering.gait is known.gait else steerable_cycle(steering.gait, self._robot),
+        )
 
     @property
     def cycles(self) -> float:

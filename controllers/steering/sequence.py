@@ -56,6 +56,14 @@ class GaitSequence(Stored):
             )
         return self
 
+    def check_fits(self, links: int) -> None:
+        """Raise InputError if a step's gait was written for another number of links."""
+        for index, step in enumerate(self.steps):
+            try:
+                step.gait.check_fits(links)
+            except InputError as error:
+                raise InputError(f"steps[{index}].gait: {error}") from error
+
     @property
     def gaits(self) -> list[Gait]:
         """Each different gait, in order."""
@@ -70,17 +78,17 @@ class GaitSequence(Stored):
 class SequencePlayer:
     """Plays a sequence. After its end, the last step goes on."""
 
-    def __init__(self, sequence: GaitSequence, robot: Snake, spec: DeviceSpec, rate_hz: float | None = None) -> None:
-        for index, step in enumerate(sequence.steps):  # now, so that no tick has to wait for it
-            try:
-                steerable_cycle(step.gait, robot)
-            except InputError as error:
-                raise InputError(f"steps[{index}].gait: {error}") from error
+    def __init__(
+        self, sequence: GaitSequence, robot: Snake, spec: DeviceSpec, rate_hz: float | None = None
+    ) -> None:
+        sequence.check_fits(robot.links)
+        for gait in sequence.gaits:
+            steerable_cycle(gait, robot)  # now, so that no tick has to wait for it
         self._steps, self._changes_s = sequence.steps, sequence.ends_s[:-1]
         self._player = SteeredPlayer(sequence.steps[0], robot, spec, rate_hz)
 
     def __call__(self, time: float, samples: Mapping[str, Sample]) -> Floats:
-        step = self._steps[bisect_right(self._changes_s, time - 1e-9)]
+        step = self._steps[bisect_right(self._changes_s, time + 1e-9)]
         if step is not self._player.steering:
             self._player.steering = step
         return self._player(time, samples)

@@ -1,5 +1,163 @@
-"""The command that steers the snake."""
+"""`undula drive`: the snake through waypoints, or through a sequence of gaits."""
 
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-COMMANDS: tuple[Any, ...] = ()
+from cyclopts import Parameter
+
+from undula.app.cli.output import (
+    JsonFlag,
+    YesFlag,
+    confirm_motion,
+    note,
+    print_json,
+    print_table,
+    progress,
+    warn,
+)
+from undula.app.cli.snake.options import UNCHANGED, On, RigOptions
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.app.rigs.snake import SnakeRig
+    from undula.controllers.gaits.gait import Gait
+    from undula.runs.record import Run
+
+
+@Parameter(name="*", group="With --waypoints")
+@dataclass(frozen=True, kw_only=True)
+class Following:
+    """How to follow waypoints.
+
+    Args:
+        gait: A name from `undula gaits`, or a gait file. By default, sidewinding.
+        relative: Measure the waypoints from where the snake starts, and not from the tracker's origin.
+        columns: A table's columns in order, as in x:cm,y:cm.
+        tolerance: The metres by which it may miss a waypoint. By default the file's, or 0.1.
+        seconds: Give up after this long. By default, an hour.
+    """
+
+    gait: str | None = None
+    relative: bool | None = None
+    columns: str | None = None
+    tolerance: float | None = None
+    seconds: float | None = None
+
+
+_AS_USUAL = Following()
+
+
+def drive(
+    *,
+    waypoints: Path | None = None,
+    sequence: Path | None = None,
+    on: On = "mujoco",
+    out: Path | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    following: Following = _AS_USUAL,
+    options: RigOptions = UNCHANGED,
+) -> None:
+    """Steer the snake through waypoints by its tracker, or play a sequence of timed gaits.
+
+    Args:
+        waypoints: A TOML file of waypoints, or a table of their x and y.
+        sequence: A TOML file of timed gaits, with their speed, turn and blends.
+        out: A new or empty folder for the log. By default, a new one under runs/.
+    """
+    from undula.runs.outputs import default_folder
+
+    if waypoints is not None and sequence is None:
+        _follow(waypoints, following, options, on, out or default_folder(waypoints.stem), yes, json)
+    elif sequence is None or waypoints is not None:
+        raise InputError("Give either --waypoints FILE or --sequence FILE. docs/steering.md shows both.")
+    elif given := [name for name, value in vars(following).items() if value is not None]:
+        raise InputError(f"--{given[0]} is for --waypoints. A sequence's file says all that it does.")
+    else:
+        _play(sequence, options, on, out or default_folder(sequence.stem), yes, json)
+
+
+def _play(path: Path, options: RigOptions, on: str, out: Path, yes: bool, json: bool) -> None:
+    from undula.app.cli.snake.gaits import print_run
+    from undula.app.drive.driving import play_sequence
+    from undula.controllers.steering.sequence import GaitSequence
+
+    rig, sequence = options.load_rig(on), GaitSequence.load(path)
+    sequence.check_fits(rig.robot.links)
+    if (terrain := options.load_terrain()) is not None:
+        steps = [step.changed(gait=step.gait.changed(terrain=terrain)) for step in sequence.steps]
+        sequence = sequence.changed(steps=steps)
+    for gait in sequence.gaits:
+        numbers = [number for number, step in enumerate(sequence.steps) if step.gait == gait]
+        seconds = sum(sequence.steps[number].duration_s for number in numbers)
+        _warn_of(f"The gait of steps[{numbers[0]}]", gait, rig, seconds)
+    with progress(path.stem, sequence.ends_s[-1]) as update:
+        recorded = play_sequence(
+            sequence, rig, out=out, confirm=lambda warning: confirm_motion(warning, yes), on_tick=update
+        )
+    print_run(path.stem, recorded, rig.where, out, json)
+
+
+def _follow(
+    path: Path, how: Following, options: RigOptions, on: str, out: Path, yes: bool, json: bool
+) -> None:
+    from undula.app.drive.driving import TIME_LIMIT_S, follow_route
+    from undula.app.drive.route import Route, load_route
+    from undula.app.snake.playing import load_gait_for
+    from undula.descriptions.files import validate
+
+    rig, name = options.load_rig(on), how.gait or "sidewinding"
+    gait = load_gait_for(rig, name, options.load_terrain())
+    flags = {"relative": how.relative, "tolerance_m": how.tolerance}
+    given = {key: value for key, value in flags.items() if value is not None}
+    route = validate(Route, dict(load_route(path, how.columns)) | given, "the options given")
+    _warn_of(name, gait, rig, 60.0)
+    with progress(path.stem, len(route.waypoints_m)) as update:
+        recorded = follow_route(
+            route,
+            gait,
+            rig,
+            seconds=TIME_LIMIT_S if how.seconds is None else how.seconds,
+            out=out,
+            confirm=lambda warning: confirm_motion(warning, yes),
+            on_progress=lambda passed: update(passed, f"{passed} of {len(route.waypoints_m)} passed"),
+        )
+    _print_approaches(recorded, rig.where, out, json)
+
+
+def _warn_of(name: str, gait: "Gait", rig: "SnakeRig", seconds: float) -> None:
+    """Steering keeps inside the guard's limits, so the guard's own counts cannot tell of these."""
+    from undula.app.lab.tether import tether_warning
+    from undula.app.snake.dry_run import dry_run
+
+    if wringing := tether_warning(name, gait, rig, seconds):
+        warn(wringing)
+    asked = dry_run(gait, rig, min(gait.ramp_s + gait.period_s, 60.0))
+    if asked.clipped_commands:
+        warn(f"{name} will be clipped to the joints' range. `run --dry-run` says where.")
+    if asked.speed_violations:
+        warn(f"{name} is too fast for the servos, so its cycle will take longer.")
+
+
+def _print_approaches(recorded: "Run", where: str, out: Path, json: bool) -> None:
+    from undula.app.drive.legs import approaches
+    from undula.app.snake.playing import run_warnings, snake_setup
+    from undula.metrics import POSITION
+
+    for warning in run_warnings(recorded):
+        warn(warning)
+    note(f"The run, on {where}, is in {out}.")
+    position = recorded.streams[POSITION.name]
+    found = approaches(position, snake_setup(recorded).waypoints_m or ())
+    if json:
+        passes = [approach._asdict() for approach in found]
+        print_json({"waypoints": passes, "duration_s": float(position.times[-1]), "run": str(out)})
+    else:
+        rows = [
+            (n, x, y, f"{100 * miss:.1f}", f"{time:.1f}") for n, (x, y, miss, time) in enumerate(found, 1)
+        ]
+        print_table(("waypoint", "x (m)", "y (m)", "closest (cm)", "at (s)"), rows)
+
+
+COMMANDS = (drive,)

@@ -1,0 +1,1 @@
+"""Drives: the snake steered through waypoints, or through a sequence of gaits."""
