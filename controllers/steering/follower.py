@@ -31,6 +31,7 @@ _BLIND_S = 2.0  # and then it stands still, if that is more than a cycle
 _WAITING_S = 10.0
 _PATIENCE_S = 30.0  # without progress, beyond the time for a whole circle
 _PROGRESS_M = 0.05
+_HISTORY = 500  # ticks, among which to find the phase of a sighting that comes late
 _TURNS = np.linspace(-1, 1, 101)
 
 
@@ -62,7 +63,7 @@ class WaypointFollower:
 
         self.passed = 0
         """How many waypoints are behind it."""
-        self._history = deque([(0.0, 0.0)], maxlen=1000)  # the time and phase of each recent tick
+        self._ticks_s, self._phases = deque([0.0], maxlen=_HISTORY), deque([0.0], maxlen=_HISTORY)
         self._seen_s = self._seen_cycles = 0.0
         self._has_heading = self._backing = self._cornered = False
         self._nearest_m, self._progress_s = math.inf, 0.0
@@ -78,13 +79,14 @@ class WaypointFollower:
             self._steer(1.0, self._choose_turn() if self._has_heading else 0.0)
         command = self._player(time, samples)
         self._course.advance(self._player.cycles, self._player.forward_turn)
-        self._history.append((time, self._player.cycles))
+        self._ticks_s.append(time)
+        self._phases.append(self._player.cycles)
         return command
 
     def _look(self, sample: Sample | None) -> None:
         if sample is None or sample.time_s <= self._seen_s or not np.isfinite(sample.values[:2]).all():
             return
-        cycles = float(np.interp(sample.time_s, *zip(*self._history, strict=True)))
+        cycles = float(np.interp(sample.time_s, self._ticks_s, self._phases))
         self._course.see(complex(*sample.values[:2]), cycles, abs(cycles - self._seen_cycles))
         self._seen_s, self._seen_cycles = sample.time_s, cycles
 
