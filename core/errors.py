@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import signal
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -45,6 +46,21 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs the {module} package. In undula\'s folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise InputError(f"{purpose} needs the {module} package. {_how_to_install(extra)}") from error
+
+
+def _how_to_install(extra: str) -> str:
+    """Name the extra's own packages, since whoever installed a wheel or a git URL has no folder of undula."""
+    from importlib import metadata, util  # slow to import, and seldom needed
+
+    in_a_clone = f'pip install ".[{extra}]"'
+    try:
+        requirements = [line.partition(";") for line in metadata.requires("undula") or ()]
+    except metadata.PackageNotFoundError:
+        requirements = []
+    wanted = [f'"{package.strip()}"' for package, _, when in requirements if f'extra == "{extra}"' in when]
+    if not wanted:
+        return f"In undula's folder, run: {in_a_clone}"
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    install = f"{python} -m pip install" if util.find_spec("pip") else f"uv pip install --python {python}"
+    return f"Run:\n    {install} {' '.join(wanted)}\nor, in undula's folder, {in_a_clone}"
