@@ -1,5 +1,135 @@
-"""Commands that write files for other programs."""
+"""The command that writes files for other programs."""
 
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-COMMANDS: tuple[Any, ...] = ()
+from undula.app.cli.completion import completion
+from undula.app.cli.output import JsonFlag, YesFlag, print_json, warn
+from undula.app.cli.snake.options import RigOptions
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.app.rigs.snake import SnakeRig
+
+_OPTIONS = {
+    "mjcf": ("--on", "--robot", "--servo", "--skin", "--terrain"),
+    "urdf": ("--on", "--robot", "--servo", "--skin"),
+    "mcap": (),
+    "csv": ("--on", "--robot", "--servo", "--rate"),
+    "c": ("--on", "--robot", "--servo", "--rate", "--name", "--at-once"),
+}
+
+
+class _Exported(NamedTuple):
+    content: str | bytes
+    warnings: list[str]
+    figures: dict[str, Any]
+
+
+def export(
+    format: Literal["mjcf", "urdf", "mcap", "csv", "c"],
+    source: str | None = None,
+    /,
+    *,
+    out: Path,
+    on: str | None = None,
+    robot: Path | None = None,
+    servo: Path | None = None,
+    skin: str | None = None,
+    terrain: str | None = None,
+    rate: float | None = None,
+    name: str | None = None,
+    at_once: bool = False,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+) -> None:
+    """Write the snake as MJCF or URDF, a run as MCAP, or a gait as a CSV or C table. Nothing moves.
+
+    Args:
+        format: mjcf or urdf for the snake, mcap for a run of either robot, and csv or c for a gait.
+        source: A run's folder, a name from `undula gaits`, or a gait file. A gait lends mjcf its terrain,
+            skin and starting pose, and urdf its skin.
+        out: A new file.
+        on: The rig whose robot and wiring to take: minissc (the default), maestro, dynamixel, or a file.
+        robot: A robot file, in place of the rig's snake.
+        servo: A servo file, as `undula calibrate` writes.
+        skin: For mjcf and urdf, a skin such as rhinestones or flat_belly.
+        terrain: For mjcf, a terrain's name or file.
+        rate: For csv and c, the most rows a second. By default, all the wire carries.
+        name: For c, what the identifiers start with. By default, the gait's name.
+        at_once: For c, if your program sets every servo at once, and not one after another over the wire.
+    """
+    from undula.runs.outputs import check_new_file, write_new_file
+
+    values = on, robot, servo, skin, terrain, rate, name, at_once or None
+    flags = "--on", "--robot", "--servo", "--skin", "--terrain", "--rate", "--name", "--at-once"
+    for flag, value in zip(flags, values, strict=True):
+        if value is not None and flag not in _OPTIONS[format]:
+            raise InputError(f"{flag} changes nothing in the {format} format. Leave it out.")
+    check_new_file(out)
+    options = RigOptions(rate=rate, robot=robot, servo=servo, skin=skin, terrain=terrain)
+    if format in ("mjcf", "urdf"):
+        exported = _model(format, source, _snake_rig(on, options), options)
+    elif source is None:
+        example = "runs/walk" if format == "mcap" else "sidewinding"
+        raise InputError(f"Say what to export, as in: undula export {format} {example} --out {out}")
+    elif format == "mcap":
+        from undula.app.exports.mcap import run_mcap
+
+        exported = _Exported(run_mcap(Path(source)), [], {})
+    else:
+        exported = _table(format, source, _snake_rig(on, options), name, at_once)
+    write_new_file(out, exported.content)
+    for warning in exported.warnings:
+        warn(warning)
+    if json:
+        print_json({"file": str(out), **exported.figures, "warnings": exported.warnings})
+    else:
+        print(f"Wrote {out}.")
+
+
+COMMANDS = (export, completion)
+
+
+def _snake_rig(on: str | None, options: RigOptions) -> "SnakeRig":
+    from undula.app.rigs.either import load_either_rig
+    from undula.app.rigs.snake import SnakeRig
+
+    rig = load_either_rig(on or "minissc")
+    if not isinstance(rig, SnakeRig):
+        raise InputError(
+            f"{on} is a rig of the soft arm, which has no rigid links or joint angles to export. "
+            "Give a snake's rig. `undula export mcap` takes the arm's runs."
+        )
+    return options.load_rig(rig)
+
+
+def _model(format: str, source: str | None, rig: "SnakeRig", options: RigOptions) -> _Exported:
+    from undula.app.exports.mjcf import left_out_of_mjcf, snake_mjcf
+    from undula.app.exports.urdf import snake_urdf
+    from undula.app.snake.playing import load_gait_for
+    from undula.descriptions.start import STRAIGHT
+    from undula.terrains.terrain import FLAT
+
+    terrain, start = options.load_terrain(), STRAIGHT
+    if source is not None:
+        gait = load_gait_for(rig, source, terrain)
+        rig, terrain, start = rig.dressed_for(gait), gait.terrain, gait.start
+    if format == "urdf":
+        return _Exported(snake_urdf(rig.robot), [], {})
+    return _Exported(snake_mjcf(rig.robot, terrain or FLAT, start), left_out_of_mjcf(rig.robot), {})
+
+
+def _table(format: str, source: str, rig: "SnakeRig", name: str | None, at_once: bool) -> _Exported:
+    from undula.app.exports.c_header import c_name, table_header
+    from undula.app.exports.gait_table import gait_table, table_csv
+    from undula.app.snake.playing import load_gait_for
+
+    table = gait_table(load_gait_for(rig, source), rig, at_once=at_once or format == "csv")
+    limited = f"{table.limited} angles were held to a joint's range or the servo's top speed, as in a run."
+    warnings = [limited] if table.limited else []
+    figures = {"rows": len(table.angles), "loop_start": table.loop_start, "frame_s": table.frame_s}
+    if format == "csv":
+        return _Exported(table_csv(table), warnings, figures)
+    name = c_name(Path(source).stem if name is None else name)
+    return _Exported(table_header(table, name), warnings, figures | {"name": name})

@@ -1,0 +1,1 @@
+"""Robots, gaits and runs in the formats of other programs."""

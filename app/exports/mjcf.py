@@ -1,0 +1,52 @@
+"""The snake on its terrain as MJCF: the model that undula itself simulates."""
+
+import math
+
+import mujoco
+
+import undula
+from undula.descriptions.snake import Snake
+from undula.descriptions.start import STRAIGHT, Start
+from undula.sim.snake.mujoco_body import MujocoBody
+from undula.sim.snake.mujoco_model import snake_spec
+from undula.terrains.terrain import FLAT, Terrain
+
+_NUDGE = 1 + 2e-5  # the least change that survives in MJCF's six figures
+_BODY_COLOUR = (0.15, 0.45, 0.7, 1.0)
+
+
+def snake_mjcf(snake: Snake, terrain: Terrain = FLAT, start: Start = STRAIGHT) -> str:
+    """Return a model whose keyframe `start` is the starting pose, and whose controls are angles in rad."""
+    step_s = MujocoBody(snake, terrain, start).model.opt.timestep  # it refuses a start that does not fit
+    spec = snake_spec(snake, terrain, step_s, start)
+    spec.comment = f" Written by undula {undula.__version__}. format = 1 "
+    servo, limit = snake.servo, math.radians(snake.joint_limit_deg)
+    for actuator, trim_error in zip(spec.actuators, snake.trim_errors, strict=True):
+        actuator.ctrlrange = -limit, limit
+        actuator.biasprm[0] = servo.gain_n_m_rad * trim_error
+        if servo.derivative_gain < 0:
+            # Beside exactly minus the gain, MuJoCo reads a positive third term as a damping ratio.
+            actuator.biasprm[1:3] = -servo.gain_n_m_rad * _NUDGE, -servo.derivative_gain
+        if late_steps := round(servo.delay_s / step_s):
+            # MuJoCo takes the last control before the delayed time, so aim between two steps.
+            actuator.delay, actuator.nsample = (late_steps - 0.5) * step_s, late_steps + 1
+    _make_visible(spec)
+    return str(spec.to_xml())
+
+
+def left_out_of_mjcf(snake: Snake) -> list[str]:
+    """Return what undula simulates of this snake that MJCF cannot say."""
+    forward, _, backward = snake.skin.coefficients
+    missing = []
+    if snake.servo.dead_band_rad:
+        missing.append("MJCF has no dead band, so the servos' is left out.")
+    if forward != backward:
+        missing.append(f"MJCF has one friction along a body, so sliding backward has {forward:g} too.")
+    return missing
+
+
+def _make_visible(spec: mujoco.MjSpec) -> None:
+    spec.worldbody.add_light(pos=(0, 0, 3), type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL)
+    for body in spec.bodies[1:]:
+        for geom in body.geoms:
+            geom.rgba = _BODY_COLOUR
