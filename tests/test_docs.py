@@ -11,9 +11,9 @@ ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 
 
-@pytest.mark.parametrize("page", ["architecture.md", "adding-a-device.md"])
+@pytest.mark.parametrize("page", ["python.md", "adding-a-device.md"])
 def test_a_pages_example_runs(page):
-    (example,) = re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL)
+    example = "\n".join(re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL))
     finished = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True, check=False)
     assert finished.returncode == 0, finished.stderr
     assert finished.stdout

@@ -1,0 +1,69 @@
+"""Explore with the soft arm, learn its dynamics, and reach. Each call imports its own heavy parts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from undula.app.api._shared import Name, asking, folder, warn_caller
+from undula.app.rigs.arm import ArmRig, load_arm_rig
+from undula.descriptions.files import validate
+from undula.runs.record import Run
+
+if TYPE_CHECKING:
+    from undula.app.reach.reaching import Reach
+    from undula.learning.dynamics.model import LearnedModel
+
+
+def explore_arm(
+    out: Name, *, on: Name | ArmRig = "pcs", seconds: float = 70.0, seed: int = 0, yes: bool = False
+) -> Run:
+    """Pull the cables at random, and keep the run in the new folder `out`."""
+    from undula.app.arm.exploring import explore
+
+    rig = on if isinstance(on, ArmRig) else load_arm_rig(on)
+    return explore(rig, seconds=seconds, seed=seed, out=Path(out), confirm=asking(yes))
+
+
+def train_arm(*sources: Name, seed: int = 0, sensor_delay_s: float = 0.0) -> "LearnedModel":
+    """Learn the arm's dynamics from runs' folders, or from tables of tensions and marker positions."""
+    from undula.app.reach.sources import read_sources
+    from undula.learning.dynamics.training import TrainingSettings, train
+
+    settings = validate(TrainingSettings, {"seed": seed, "sensor_delay_s": sensor_delay_s}, "train_arm")
+    recordings, arm, notes = read_sources([Path(source) for source in sources])
+    trained = train(recordings, arm, settings)
+    unstable = "This model is unstable. Train on more data, or with another seed, before you plan with it."
+    warn_caller([*notes, None if trained.stable else unstable])
+    return trained.model
+
+
+def load_model(path: Name) -> "LearnedModel":
+    """Read a model that its `save`, or `undula arm train`, wrote."""
+    from undula.app.reach import planning
+
+    return planning.load_model(Path(path))
+
+
+def reach_target(
+    model: "Name | LearnedModel",
+    target_m: Sequence[float],
+    *,
+    on: Name | ArmRig = "pcs",
+    mpc: bool = False,
+    horizon_s: float = 2.0,
+    seed: int = 0,
+    out: Name | None = None,
+    yes: bool = False,
+) -> "Reach":
+    """Plan tensions that bring the tip to a target, and play them. With `mpc`, correct them and then hold."""
+    from undula.app.reach import planning, reaching
+
+    model = load_model(model) if isinstance(model, str | Path) else model
+    rig = on if isinstance(on, ArmRig) else load_arm_rig(on, model.arm)
+    planned = planning.plan_reach(
+        model, planning.task_for(model, rig, target_m=target_m, horizon_s=horizon_s), rig
+    )
+    warn_caller(planning.doubts(model, planned, rig))
+    reached = reaching.reach(planned, rig, model, mpc=mpc, seed=seed, out=folder(out), confirm=asking(yes))
+    warn_caller(reached.mishaps())
+    return reached
