@@ -63,6 +63,8 @@ class Servos(NamedTuple):
     max_speed_rad_s: float
     key: str = "joints"
     """What a rig file calls the list of them."""
+    rigid: frozenset[int] = frozenset()
+    """The joints that have a name and no servo. Nothing is sent to them, and their range is zero."""
 
 
 class Wire:
@@ -82,10 +84,13 @@ class Wire:
         self.board = board
         self.baud = _checked_baud(board, baud)
         self._servos = servos = robot if isinstance(robot, Servos) else _servos_of(robot, joints)
-        self.joints = tuple(joint.on(board) for joint in joints or _in_order(len(servos.names), board))
+        driven = [index for index in range(len(servos.names)) if index not in servos.rigid]
+        wired = dict(zip(driven, joints or _in_order(len(driven), board), strict=True))
+        unwired = JointWiring(address=board.addresses[0])
+        self.joints = tuple(wired.get(index, unwired).on(board) for index in range(len(servos.names)))
         self.ports: dict[str | None, list[int]] = {}
         """The joints on each port."""
-        for index, joint in enumerate(self.joints):
+        for index, joint in wired.items():
             self.ports.setdefault(joint.port or port, []).append(index)
         self._port = port
         self._has_pose = False
@@ -134,7 +139,7 @@ class Wire:
 
     def only(self, joint: int) -> "Wire":
         """Return the wire to one joint. A driver on it leaves every other servo alone."""
-        servos = self._servos._replace(names=(self._servos.names[joint],))
+        servos = self._servos._replace(names=(self._servos.names[joint],), rigid=frozenset())
         return Wire(servos, self.baud, [self.joints[joint]], self._port, self.board)
 
     def encode(self, angles: Floats) -> Ints:
@@ -182,8 +187,9 @@ class Wire:
 
     def _count_limits(self) -> tuple[Ints, Ints]:
         """Return each joint's lowest and highest count, rounded inward so that no limit is passed."""
-        limits, counts, limit_deg = [], self.board.counts, self._servos.limit_deg
+        limits, counts = [], self.board.counts
         for index, joint in enumerate(self.joints):
+            limit_deg = 0.0 if index in self._servos.rigid else self._servos.limit_deg
             low, high = max(joint.min_deg, -limit_deg), min(joint.max_deg, limit_deg)
             ends = [joint.centre_count + joint.sign * end / joint.scale_deg_per_count for end in (low, high)]
             lowest, highest = (
@@ -201,13 +207,15 @@ class Wire:
 
 
 def _servos_of(snake: Snake, joints: Sequence[JointWiring]) -> Servos:
-    if len(joints) not in (0, snake.joints):
+    if len(joints) not in (0, snake.servos):
         raise InputError(
-            f"joints lists {len(joints)}, but a robot of {snake.links} links has {snake.joints}. "
+            f"joints lists {len(joints)}, but a robot of {snake.links} links has {snake.servos}. "
             "List every joint, or set the robot's `links`."
         )
     names = tuple(f"joint_{index}" for index in range(snake.joints))
-    return Servos(names, snake.joint_limit_deg, snake.servo.max_speed_rad_s)
+    return Servos(
+        names, snake.joint_limit_deg, snake.servo.max_speed_rad_s, rigid=frozenset(snake.rigid_joints)
+    )
 
 
 def _checked_baud(board: Board, baud: int | None) -> int:

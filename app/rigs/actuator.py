@@ -1,22 +1,30 @@
 """A rig's `[actuator]`: the board or simulator that takes its commands."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from undula.clock import Clock
 from undula.descriptions.boards import Board, DynamixelSettings, MaestroSettings
 from undula.descriptions.files import Description
 from undula.descriptions.snake import Snake
+from undula.descriptions.start import PerLink, Start
 from undula.drivers.board import BoardDriver, Paths
 from undula.drivers.dynamixel.position import Dynamixel
 from undula.drivers.maestro import Maestro
 from undula.drivers.minissc import MiniSsc
 from undula.errors import InputError
+from undula.sim.snake.planar.scope import Plane
+from undula.terrains.terrain import Terrain
 from undula.wire import MINI_SSC, JointWiring, Wire
 
-ActuatorKind = Literal["mujoco", "fast", "minissc", "maestro", "dynamixel"]
+if TYPE_CHECKING:
+    from undula.sim.snake.body import SnakeBody
+
+SimulatorKind = Literal["mujoco", "fast", "planar"]
+ActuatorKind = Literal[SimulatorKind, "minissc", "maestro", "dynamixel"]
 
 _DRIVERS: Mapping[str, type[BoardDriver]] = {"minissc": MiniSsc, "maestro": Maestro, "dynamixel": Dynamixel}
 
@@ -105,6 +113,21 @@ class SnakeActuator(BoardActuator):
     kind: ActuatorKind = "mujoco"
     joints: tuple[JointWiring, ...] = ()
     """From the head. By default they take the board's addresses in order."""
+    plane: Plane | None = None
+    """The planar simulator's. By default the gait decides."""
+    ignored_yaw_deg: PerLink | None = None
+    """A fixed bend that the planar simulator takes and leaves out. A gait sets it."""
+
+    @field_validator("plane", mode="before")
+    @classmethod
+    def _spelt(cls, plane: Any) -> Any:
+        return plane.lower().replace("-", "_") if isinstance(plane, str) else plane
+
+    @model_validator(mode="after")
+    def _check_plane(self) -> Self:
+        if self.kind != "planar" and (self.plane or self.ignored_yaw_deg):
+            raise ValueError("only the planar simulator has a plane. Leave that out, or use --on planar.")
+        return self
 
     @field_validator("joints")
     @classmethod
@@ -113,9 +136,41 @@ class SnakeActuator(BoardActuator):
 
     def wire(self, snake: Snake) -> Wire:
         if not self.joints:
-            self.check_room(snake.joints)
+            self.check_room(snake.servos)
         return Wire(snake, self.baud, self.joints, self.port, self.board)
 
-    def simulated(self, kind: Literal["mujoco", "fast"]) -> Self:
+    def on_its_board(self) -> Self:
+        return self._as(self._board_kind)
+
+    def simulated(self, kind: SimulatorKind) -> Self:
         """Return a simulator that has this actuator's wiring and timing."""
-        return self.changed(kind=kind, maestro=self.maestro, dynamixel=self.dynamixel)
+        return self._as(kind)
+
+    def body(self, snake: Snake, terrain: Terrain, start: Start) -> "SnakeBody":
+        """Return a snake in this simulator, which is imported only now, so that hardware never loads one."""
+        if self.kind == "planar":
+            from undula.sim.snake.planar.body import PlanarBody
+
+            ignored = np.radians(self.ignored_yaw_deg or 0.0)
+            if np.size(ignored) not in (1, snake.links):
+                raise InputError(
+                    f"actuator.ignored_yaw_deg needs a value for each of the {snake.links} links."
+                )
+            return PlanarBody(snake, terrain, start, self.plane, ignored_yaw=ignored)
+        if self.kind == "fast":
+            from undula.sim.snake.batch.body import FastBody
+
+            if snake.rigid_joints:
+                raise InputError("The batch engine has no rigid joints. Use --on planar or mujoco.")
+            return FastBody(snake, terrain, start)
+
+        from undula.sim.snake.mujoco_body import MujocoBody
+
+        return MujocoBody(snake.changed(servo=snake.servo_standing_for_all(snake.joints)), terrain, start)
+
+    def _as(self, kind: str) -> Self:
+        if kind == self.kind:
+            return self
+        return self.changed(
+            kind=kind, maestro=self.maestro, dynamixel=self.dynamixel, plane=None, ignored_yaw_deg=None
+        )

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 from pydantic import Field, model_validator
 
 from undula.app.bench.settings import SnakeEmulation
-from undula.app.rigs.actuator import ActuatorKind, SnakeActuator
+from undula.app.rigs.actuator import ActuatorKind, SimulatorKind, SnakeActuator
+from undula.app.rigs.planar import in_plane_of
 from undula.app.rigs.sensors import AnySensor, with_sensor_files
 from undula.clock import Clock, MonotonicClock
 from undula.controllers.gaits.gait import Gait
@@ -15,7 +16,7 @@ from undula.descriptions.files import Stored, include, validate
 from undula.descriptions.safety import Safety
 from undula.descriptions.servo import Servo
 from undula.descriptions.skin import Skin
-from undula.descriptions.snake import Snake
+from undula.descriptions.snake import ROBOTS, Snake
 from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Device
 from undula.drivers.sensed import SensedDevice
@@ -25,6 +26,7 @@ from undula.terrains.terrain import FLAT, Terrain
 from undula.wire import Wire
 
 RIG_NAMES = (*get_args(ActuatorKind), "emulator")
+_SIMULATORS = {"mujoco": "MuJoCo", "fast": "the batch engine", "planar": "the planar simulator"}
 
 
 class SnakeRig(Stored):
@@ -68,6 +70,11 @@ class SnakeRig(Stored):
             raise ValueError(
                 'a rig with a port or sensors must name its board, as in [actuator] kind = "minissc".'
             )
+        if self.actuator.is_board and self.robot.rigid_joints:
+            raise ValueError(
+                f"a robot with only {self.robot.servo_axes} servos runs in simulation only. "
+                "Use --on planar or mujoco."
+            )
         for index, sensor in enumerate(self.sensors):
             try:
                 sensor.sensor(MonotonicClock(), POSITION)
@@ -95,25 +102,40 @@ class SnakeRig(Stored):
         """What a run on this rig really moves, for messages."""
         if self.actuator.is_board:
             return "the robot" if self.is_hardware else "the emulated bench"
-        return "MuJoCo" if self.actuator.kind == "mujoco" else "the batch engine"
+        return _SIMULATORS[self.actuator.kind]
 
     def wire(self, start: Start = STRAIGHT) -> Wire:
-        return self.actuator.wire(self.robot).resting_at(start.angles(self.robot.links))
+        angles = start.angles(self.robot.links)
+        if angles[self.robot.rigid_joints].any():
+            raise InputError(
+                f"The gait's [start] bends joints that are rigid: this robot has only "
+                f"{self.robot.servo_axes} servos. Use the robot that the gait was made for."
+            )
+        return self.actuator.wire(self.robot).resting_at(angles)
 
     def dressed_for(self, gait: Gait | None) -> Self:
-        """Return the rig with a gait's skin on its robot, unless that was given a skin of its own."""
-        if gait is None or gait.skin is None or "skin" in self.robot.model_fields_set:
-            return self
-        return self.changed(robot=self.robot.changed(skin=gait.skin))
+        """Return the rig as it plays a gait.
 
-    def simulated(self, kind: Literal["mujoco", "fast"] = "mujoco") -> Self:
+        The robot gets the gait's skin, unless it was given one of its own. The planar simulator gets the
+        gait's plane, or refuses a gait that has none.
+        """
+        if gait is None:
+            return self
+        rig = self
+        if gait.skin is not None and "skin" not in rig.robot.model_fields_set:
+            rig = rig.changed(robot=rig.robot.changed(skin=gait.skin))
+        if rig.actuator.kind == "planar":
+            rig = rig.changed(actuator=in_plane_of(gait, rig.actuator, rig.robot))
+        return rig
+
+    def simulated(self, kind: SimulatorKind = "mujoco") -> Self:
         """Return the rig's model: its robot and wiring in a simulator."""
         return type(self)(rate_hz=self.rate_hz, robot=self.robot, actuator=self.actuator.simulated(kind))
 
     def emulated(self) -> Self:
         """Return the rig on an emulated bench."""
-        bench = self.emulator or SnakeEmulation()
-        return self.changed(actuator=self.actuator.on_its_board(), emulator=bench, tethered=self.is_tethered)
+        bench = {"actuator": self.actuator.on_its_board(), "emulator": self.emulator or SnakeEmulation()}
+        return validate(type(self), dict(self) | bench | {"tethered": self.is_tethered}, "the emulated rig")
 
     def drivers(
         self,
@@ -138,14 +160,8 @@ class SnakeRig(Stored):
 
         from undula.sim.snake.body import SimulatedSnake
 
-        if self.actuator.kind == "fast":
-            from undula.sim.snake.batch.body import FastBody
-
-            return SimulatedSnake(FastBody(self.robot, terrain, start), self.wire(start))
-
-        from undula.sim.snake.mujoco_body import MujocoBody
-
-        return SimulatedSnake(MujocoBody(self.robot, terrain, start), self.wire(start))
+        wire = self.wire(start)
+        return SimulatedSnake(self.actuator.body(self.robot, terrain, start), wire)
 
     def overridden(
         self,
@@ -156,6 +172,7 @@ class SnakeRig(Stored):
         robot: Snake | None = None,
         servo: Servo | None = None,
         skin: Skin | None = None,
+        plane: str | None = None,
     ) -> Self:
         """Return this rig with whichever of the arguments are given in place of its own."""
         if port is not None and not self.is_hardware:
@@ -165,11 +182,12 @@ class SnakeRig(Stored):
         if port is not None and self.actuator.port not in self.wire().ports:
             raise InputError("Every joint of this rig names its own port. Change those, and drop --port.")
         parts = {key: value for key, value in (("servo", servo), ("skin", skin)) if value is not None}
-        wiring = {key: value for key, value in (("port", port), ("baud", baud)) if value is not None}
+        actuator = {"port": port, "baud": baud, "plane": plane}
         changed = {
             "rate_hz": self.rate_hz if rate_hz is None else rate_hz,
             "robot": (robot or self.robot).changed(**parts),
-            "actuator": dict(self.actuator) | wiring,
+            "actuator": dict(self.actuator)
+            | {key: value for key, value in actuator.items() if value is not None},
         }
         return validate(type(self), dict(self) | changed, "the rig, with the options given")
 
@@ -187,6 +205,8 @@ def load_snake_rig(name_or_path: str | Path) -> SnakeRig:
 
 
 def _with_robot(tables: dict[str, Any], path: Path) -> dict[str, Any]:
+    if (name := str(tables.get("robot")).lower()) in ROBOTS:
+        return tables | {"robot": ROBOTS[name]}
     tables = include(tables, "robot", Snake.load, path)
     if isinstance(tables.get("robot"), dict):
         tables["robot"] = include(tables["robot"], "servo", Servo.load, path)

@@ -22,10 +22,11 @@ from undula.app.snake.search_folder import (
 from undula.controllers.gaits.gait import Gait
 from undula.descriptions.files import Description, Stored, validate
 from undula.descriptions.skin import Skin
+from undula.descriptions.snake import Axis
 from undula.descriptions.start import STRAIGHT, Start
 from undula.errors import Fault, InputError
 from undula.learning.evaluation.cluster import ClusterEvaluator
-from undula.learning.evaluation.mujoco import MujocoEvaluator
+from undula.learning.evaluation.playing import PlayingEvaluator
 from undula.learning.evaluation.trial import Conditions, Evaluator
 from undula.learning.optimisers.map_elites import MapElites
 from undula.learning.search.finals import Finalist, final_check, screen
@@ -34,6 +35,7 @@ from undula.learning.search.settings import SearchSettings
 from undula.metrics import whole_cycles
 from undula.runs.outputs import replace_file
 from undula.sim.snake.batch.scope import beyond_scope
+from undula.sim.snake.planar.scope import AXES, usual_plane
 from undula.terrains.library import AnyTerrain
 from undula.terrains.terrain import FLAT
 
@@ -55,7 +57,9 @@ class SearchSetup(Stored):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.rig.actuator.is_board:
-            raise ValueError("a search needs a simulator: --on fast or mujoco. Any rig can play its gait.")
+            raise ValueError(
+                "a search needs a simulator: --on fast, planar or mujoco. Any rig can play its gait."
+            )
         if self.seconds > _LONGEST_TRIAL_S:
             raise ValueError(f"a trial may last at most {_LONGEST_TRIAL_S:g} s. Lower --seconds.")
         whole_cycles(self.settle_s, self.seconds, self.settings.longest_period_s)
@@ -68,8 +72,22 @@ class SearchSetup(Stored):
     @property
     def engine(self) -> str:
         """The rig's simulator, or MuJoCo where that is the batch engine and does not apply."""
-        kind = self.rig.actuator.kind
-        return "mujoco" if kind == "fast" and beyond_scope(self.rig.robot, self.terrain, self.start) else kind
+        kind, robot = self.rig.actuator.kind, self.rig.robot
+        is_beyond = robot.rigid_joints or beyond_scope(robot, self.terrain, self.start)
+        return "mujoco" if kind == "fast" and is_beyond else kind
+
+    @property
+    def judge(self) -> SnakeRig:
+        """The rig that checks the finalists: the planar simulator its own, and MuJoCo any other's."""
+        return self.rig if self.engine == "planar" else self.rig.simulated()
+
+    @property
+    def axis(self) -> Axis | None:
+        """The only joints that a gait may move, if the plane or the robot allows just one kind."""
+        robot = self.rig.robot
+        if self.engine == "planar":
+            return AXES[self.rig.actuator.plane or usual_plane(robot, self.terrain, self.start)]
+        return None if robot.servo_axes == "both" else robot.servo_axes
 
     def staged(self, gait: Gait) -> Gait:
         """Return a gait that carries what it was learned on, so that it plays as it did here."""
@@ -78,7 +96,7 @@ class SearchSetup(Stored):
 
 
 class _Standing(Description):
-    """A finalist's figures in the MuJoCo check."""
+    """A finalist's figures in the final check."""
 
     cost: float
     within_limits: bool
@@ -121,10 +139,12 @@ def learn(
         return result
     snake = setup.rig.robot
     if setup.engine != "fast":  # to refuse a start that does not fit, at once
-        setup.rig.simulated().device(setup.terrain, setup.start)
-    search = Search(setup.settings, snake)
+        setup.judge.device(setup.terrain, setup.start)
+    search = Search(setup.settings, snake, setup.axis)
     with ExitStack() as stack:
-        faithful = stack.enter_context(MujocoEvaluator(setup.conditions(), workers))
+        faithful = stack.enter_context(
+            PlayingEvaluator(setup.judge.actuator.body, setup.conditions(), workers)
+        )
         evaluator = _search_evaluator(setup, faithful, workers, cluster, stack)
         stack.enter_context(working_in(out, setup, resume))
         search.run(evaluator, out / LOG_FILE, on_progress)
@@ -137,10 +157,11 @@ def learn(
 def _search_evaluator(
     setup: SearchSetup, faithful: Evaluator, workers: int | None, cluster: str | None, stack: ExitStack
 ) -> Evaluator:
-    if setup.engine == "mujoco":
+    if setup.engine != "fast":
         if cluster is None:
             return faithful
-        return stack.enter_context(ClusterEvaluator(cluster, MujocoEvaluator(setup.conditions()), chunk=1))
+        remote = PlayingEvaluator(setup.judge.actuator.body, setup.conditions())
+        return stack.enter_context(ClusterEvaluator(cluster, remote, chunk=1))
 
     from undula.learning.evaluation.fast import FastEvaluator  # numba takes a second to import
 
@@ -152,7 +173,8 @@ def _search_evaluator(
 def _publish(search: Search, finalists: list[Finalist], setup: SearchSetup, out: Path) -> SearchResult:
     if finalists[0].robust.score.speed_m_s is None:
         raise Fault(
-            "Every finalist diverged in MuJoCo. Check the robot's and servo's figures and their units."
+            f"Every finalist diverged in {setup.judge.where}. "
+            "Check the robot's and servo's figures and their units."
         )
 
     def write_gait(gait: Gait, path: Path) -> None:

@@ -2,10 +2,11 @@
 
 Joint j is in link j // 2, and link 0 is the head. A snake of n links has 2n joints and 2n + 1 rigid bodies.
 The chain runs from the head along each body's +x. Even joints turn about +y, and odd ones about +z.
+A robot with one servo in each link, such as the caterpillar, is numbered alike: its other joints are rigid.
 """
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,7 +14,10 @@ from pydantic import Field, model_validator
 from undula.arrays import Floats
 from undula.descriptions.files import Stored, include
 from undula.descriptions.servo import Servo
-from undula.descriptions.skin import AnySkin, Skin
+from undula.descriptions.skin import SKINS, AnySkin, Skin
+from undula.errors import InputError, suggestion
+
+Axis: TypeAlias = Literal["pitch", "yaw"]
 
 MAX_LINKS = 500
 SELF_COLLISION_GAP = 4
@@ -27,6 +31,8 @@ class Snake(Stored):
     """A snake robot. The defaults are the thesis's: 10 links, 1.02 m and 1.48 kg."""
 
     links: int = Field(default=10, ge=1, le=MAX_LINKS)
+    servo_axes: Literal["both", Axis] = "both"
+    """Which of each link's joints have a servo. One without is rigid."""
     link_length_m: float = Field(default=0.102, ge=0.001, le=10)
     joint_spacing_m: float = Field(default_factory=lambda given: 0.6 * given["link_length_m"], gt=0)
     """From a link's pitch joint to its yaw joint."""
@@ -62,6 +68,23 @@ class Snake(Stored):
         return 2 * self.links
 
     @property
+    def servos(self) -> int:
+        return self.joints - len(self.rigid_joints)
+
+    @property
+    def rigid_joints(self) -> range:
+        if self.servo_axes == "both":
+            return range(0)
+        return self.joints_about("yaw" if self.servo_axes == "pitch" else "pitch")
+
+    def joints_about(self, axis: Axis) -> range:
+        return range(int(axis == "yaw"), self.joints, 2)
+
+    def servo_standing_for_all(self, simulated: int) -> Servo:
+        """Return the servo with an idle power such that this many draw what all the robot's servos do."""
+        return self.servo.changed(idle_power_w=self.servo.idle_power_w * (self.servos / simulated))
+
+    @property
     def length_m(self) -> float:
         return self.links * self.link_length_m
 
@@ -88,10 +111,28 @@ class Snake(Stored):
     @property
     def trim_errors(self) -> Floats:
         """Each joint's trim error in rad."""
-        return np.radians(self.trim_errors_deg or np.zeros(self.joints))
+        errors: Floats = np.radians(self.trim_errors_deg or np.zeros(self.joints))
+        errors[self.rigid_joints] = 0
+        return errors
 
     def perturbed(self, random: np.random.Generator) -> Self:
         """Return this snake as it might really be built: trims off by 1° and friction by 10% (one σ)."""
         trims = np.degrees(self.trim_errors) + random.normal(0, _TRIM_ERROR_DEG, self.joints)
         skin = self.skin.scaled(random.lognormal(0, _FRICTION_ERROR))
         return self.model_copy(update={"trim_errors_deg": tuple(trims.tolist()), "skin": skin})
+
+
+ROBOTS = {
+    "snake": Snake(),
+    # The thesis gives its eight pitch servos and no sizes. This is the snake's link less one servo of 49 g.
+    "caterpillar": Snake(links=8, servo_axes="pitch", mass_kg=0.792, skin=SKINS["flat_belly"]),
+}
+
+
+def load_robot(name_or_path: str | Path) -> Snake:
+    """Return one of `ROBOTS`, or a robot from its file."""
+    if (name := str(name_or_path).lower()) in ROBOTS:
+        return ROBOTS[name]
+    if not Path(name_or_path).exists():
+        raise InputError(f"No robot or robot file is named '{name_or_path}'. {suggestion(name, ROBOTS)}")
+    return Snake.load(name_or_path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
-from undula.descriptions.snake import Snake
+from undula.descriptions.snake import Axis, Snake
 from undula.learning.evaluation.trial import Evaluator, Trial, TrialResult
 from undula.learning.objective import Verdict
 from undula.learning.search.log import GENE_DECIMALS, EvaluationLog
@@ -26,11 +26,14 @@ class Candidate(NamedTuple):
 
 
 class Search:
-    """One search. Its memory does not grow, since it keeps only the best few gaits of each behaviour."""
+    """One search. Its memory does not grow, since it keeps only the best few gaits of each behaviour.
 
-    def __init__(self, settings: SearchSettings, snake: Snake) -> None:
+    Given an `axis`, it tries only gaits that move the joints about that.
+    """
+
+    def __init__(self, settings: SearchSettings, snake: Snake, axis: Axis | None = None) -> None:
         self.settings = settings
-        self.encoding = settings.make_encoding(snake.links)
+        self.encoding = settings.make_encoding(snake.links, axis)
         self.optimiser = settings.make_optimiser(self.encoding, np.random.default_rng([settings.seed, 0]))
         self._snakes = varied(snake, settings.variations, [settings.seed, 1]) or [snake]
         self._best: dict[tuple[int, int, bool], list[tuple[Verdict, Floats]]] = {}

@@ -9,9 +9,11 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from undula.arrays import Floats
 from undula.controllers.gaits.library import AnyGait
 from undula.descriptions.files import Description
+from undula.descriptions.snake import Axis
 from undula.errors import suggestion
 from undula.learning.encodings.encoding import PERIOD_S, Encoding
 from undula.learning.encodings.nearby import NearbyEncoding
+from undula.learning.encodings.one_plane import OnePlaneEncoding, SineEncoding
 from undula.learning.encodings.spectral import FourierEncoding, TableEncoding
 from undula.learning.encodings.tape import TapeEncoding
 from undula.learning.encodings.wave import WaveEncoding
@@ -30,6 +32,7 @@ _ENCODINGS: dict[str, Callable[[int], Encoding]] = {
     "tape": TapeEncoding,
     "table": TableEncoding,
 }
+_SHARED_GENES = {"fourier": 2, "tape": 3, "table": 2}  # ahead of each plane's own
 _RESTARTABLE: dict[str, Callable[[int, np.random.Generator, int, Floats | None], Optimiser]] = {
     "cma-es": CmaEs,
     "pbil": Pbil,
@@ -106,10 +109,15 @@ class SearchSettings(Description):
     def longest_period_s(self) -> float:
         return max(PERIOD_S.high, self.starts[0].period_s if self.encoding == "nearby" else 0.0)
 
-    def make_encoding(self, links: int) -> Encoding:
+    def make_encoding(self, links: int, axis: Axis | None = None) -> Encoding:
+        """Return the encoding. Given an axis, its gaits move only the joints about that."""
+        if self.encoding == "wave" and axis is not None:
+            return SineEncoding(links, axis, with_offset=self.preset is None)
         if self.encoding == "nearby":
-            return NearbyEncoding(self.starts[0], links, self.longest_period_s)
-        return _ENCODINGS[self.encoding](links)
+            whole: Encoding = NearbyEncoding(self.starts[0], links, self.longest_period_s)
+        else:
+            whole = _ENCODINGS[self.encoding](links)
+        return whole if axis is None else OnePlaneEncoding(whole, axis, _SHARED_GENES.get(self.encoding))
 
     def make_optimiser(self, encoding: Encoding, random: np.random.Generator) -> Optimiser:
         genes, starts = encoding.genes, [encoding.encode(gait) for gait in self.starts]

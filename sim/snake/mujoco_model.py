@@ -17,7 +17,7 @@ from undula.terrains.terrain import GRAVITY, Terrain
 _GEOM = mujoco.mjtGeom
 _BELLY_DEPTH = 0.3  # of the body's radius
 _CONTACT_SOLREF = (0.01, 1.0)  # time constant in s, and damping ratio
-_DRY_FRICTION_SOLIMP = (0.999, 0.999, 0.001, 0.5, 2.0)  # at MuJoCo's default a stuck joint creeps
+_HARD_SOLIMP = (0.999, 0.999, 0.001, 0.5, 2.0)  # at MuJoCo's default a stuck joint creeps
 
 
 def snake_spec(
@@ -47,6 +47,14 @@ def snake_spec(
     spec.add_key(name="start", qpos=[*bodies[0].pos, *bodies[0].quat, *angles], ctrl=angles)
     for joint, body in enumerate(bodies[1:]):
         _add_servo(spec, body, joint, snake)
+    for joint in snake.rigid_joints:  # kept as joints, so that every snake's model is numbered alike
+        spec.add_equality(
+            type=mujoco.mjtEq.mjEQ_JOINT,
+            name1=f"joint_{joint}",
+            data=np.zeros(mujoco.mjNEQDATA),
+            solref=_CONTACT_SOLREF,
+            solimp=_HARD_SOLIMP,
+        )
     if snake.skin.is_directional:
         _add_directional_skin(spec, snake, terrain)
     return spec
@@ -114,7 +122,7 @@ def _add_servo(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, snake: Sna
         armature=servo.inertia_kg_m2,
         damping=servo.back_emf,
         frictionloss=servo.dry_friction_n_m,
-        solimp_friction=_DRY_FRICTION_SOLIMP,
+        solimp_friction=_HARD_SOLIMP,
     )
     actuator = spec.add_actuator(
         name=f"joint_{joint}",

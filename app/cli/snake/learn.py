@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _NOT_WITHIN_LIMITS = (
     "No gait kept to the limits, and this is the nearest. Loosen them, or raise --evaluations."
 )
-_ON_MUJOCO = {"evaluations": 400, "variations": 1}  # where a trial costs hundreds of times as much
+_ONE_AT_A_TIME = {"evaluations": 400, "variations": 1}  # a trial costs hundreds of the batch engine's
 
 
 @Parameter(name="*", group="Objective")
@@ -63,12 +63,12 @@ class SearchOptions:
             On a robot the default is surrogate.
         preset: thesis, for its constants and plain binary genes in pbil or ga.
         encoding: wave (the default), fourier, tape or table; or nearby, to tune the --start gait.
-        evaluations: How many gaits to try. By default 8000, 400 on mujoco, or 40 on a robot.
-        variations: How many imperfect robots to try each on. By default 4, or 1 on mujoco.
+        evaluations: How many gaits to try. By default 8000, 400 on mujoco or planar, or 40 on a robot.
+        variations: How many imperfect robots to try each on. By default 4, or 1 on mujoco or planar.
         population: How many gaits to try at once.
         no_restarts: Stay with an optimiser that has converged.
         start: A known gait to start from. May be repeated. The first gives its terrain, skin and pose.
-        finalists: How many of the best to check in MuJoCo. By default 6.
+        finalists: How many of the best to check, in MuJoCo unless on planar. By default 6.
         seed: The same seed gives the same gait. By default 0.
     """
 
@@ -103,7 +103,7 @@ def learn(
     """Search for a gait in simulation, or refine one on a robot. Any rig plays the file that it writes.
 
     Args:
-        on: fast (the default) or mujoco; or a robot with a tracker and a meter: emulator, or a rig file.
+        on: fast (the default), planar or mujoco; or a robot with a tracker and a meter: emulator, or a file.
         seconds: The length of each trial. By default 10.
         settle: The seconds at a trial's start that its score leaves out. By default 2.
         out: A new or empty folder. By default, a new one under runs/.
@@ -150,16 +150,16 @@ def _search_setup(
     from undula.descriptions.files import validate
 
     before = learning.SearchSetup() if resumed is None else learning.read_setup(resumed)
-    starts = [load_gait_for(given["rig"], name) for name in search.start]
+    starts = [load_gait_for(given["rig"], name, given.get("terrain")) for name in search.start]
     if starts:
         first = starts[0]
         given = {"terrain": first.terrain, "start": first.start} | given
         given["rig"] = given["rig"].dressed_for(first)
     engine = validate(learning.SearchSetup, dict(before) | given, "learn").engine
     if engine != given["rig"].actuator.kind:
-        note("The batch engine cannot simulate this terrain, starting pose or belly, so MuJoCo does.")
-    on_mujoco = engine == "mujoco" and resumed is None
-    settings = dict(before.settings) | (_ON_MUJOCO if on_mujoco else {})
+        note("The batch engine cannot simulate this terrain, starting pose or body, so MuJoCo does.")
+    is_slow = engine != "fast" and resumed is None
+    settings = dict(before.settings) | (_ONE_AT_A_TIME if is_slow else {})
     settings |= _given(
         optimiser=search.optimizer,
         preset=search.preset and search.preset.lower(),
@@ -209,17 +209,13 @@ def _search(
     setup: "SearchSetup", out: Path, resume: bool, workers: int | None, cluster: str | None, json: bool
 ) -> None:
     from undula.app.snake import learning
-    from undula.app.snake.repertoire import REPERTOIRE_FILE
-    from undula.app.snake.search_folder import GAIT_FILE
 
     with progress("Learning", setup.settings.evaluations) as update:
         report = _reporter(setup.settings.evaluations, update, "; checking the finalists")
         result = learning.learn(
             setup, out, resume=resume, workers=workers, cluster=cluster, on_progress=report
         )
-    _print_result(
-        result, out / GAIT_FILE, str(out / REPERTOIRE_FILE) if result.has_repertoire else None, json
-    )
+    _print_result(result, setup, out, json)
 
 
 def _refine(setup: "RefinementSetup", out: Path, routine: "Routine", resume: bool, json: bool) -> None:
@@ -260,9 +256,13 @@ def _reporter(
     return report
 
 
-def _print_result(result: "SearchResult", gait: Path, repertoire: str | None, json: bool) -> None:
+def _print_result(result: "SearchResult", setup: "SearchSetup", out: Path, json: bool) -> None:
+    from undula.app.snake.repertoire import REPERTOIRE_FILE
+    from undula.app.snake.search_folder import GAIT_FILE
+    from undula.descriptions.snake import ROBOTS
     from undula.metrics import Score
 
+    gait, repertoire = out / GAIT_FILE, str(out / REPERTOIRE_FILE) if result.has_repertoire else None
     winner = result.finalists[0]
     if not winner.within_limits:
         warn(_NOT_WITHIN_LIMITS)
@@ -271,9 +271,12 @@ def _print_result(result: "SearchResult", gait: Path, repertoire: str | None, js
         found = {"gait": str(gait), "evaluations": result.evaluations}
         print_json(found | finalists[0] | {"finalists": finalists, "repertoire": repertoire})
         return
-    print_scores([("in MuJoCo", Score(**winner.score)), ("with trim errors", Score(**winner.robust_score))])
+    is_planar = setup.engine == "planar"
+    plain = "in the plane" if is_planar else "in MuJoCo", Score(**winner.score)
+    print_scores([plain, ("with trim errors", Score(**winner.robust_score))])
     if abs(winner.score["roll_turns"] or 0) > 1:
         note("This gait rolls, which wrings a tether. --max-roll 0.5 finds one that does not.")
     if repertoire is not None:
         print(f"\nThe best gait for each heading and speed: {repertoire}", end="")
-    print(f"\nThe best of {result.evaluations} gaits. Play it: undula run {gait}")
+    rig = " --on planar" * is_planar + " --robot caterpillar" * (setup.rig.robot == ROBOTS["caterpillar"])
+    print(f"\nThe best of {result.evaluations} gaits. Play it: undula run {gait}{rig}")

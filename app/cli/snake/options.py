@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from undula.terrains.terrain import Terrain
 
 On = Annotated[
-    str, Parameter(help="The rig: mujoco, fast, emulator, minissc, maestro, dynamixel, or a file.")
+    str, Parameter(help="The rig: mujoco, fast, planar, emulator, minissc, maestro, dynamixel, or a file.")
 ]
 Seconds = Annotated[float, Parameter(help="How long to run, settling included.")]
 Settle = Annotated[float, Parameter(help="The seconds at the start that the score leaves out.")]
@@ -24,6 +24,7 @@ _TERRAINS = (
     "The simulated terrain: flat, slope, pegs, channel, corridor, pipe_inside, pipe_outside, steps, rough, "
     "or a file."
 )
+_PLANES = "The planar simulator's plane: vertical or top_down. By default the gait decides."
 
 
 @Parameter(name="*", group="Rig")
@@ -36,26 +37,30 @@ class RigOptions:
     rate: Annotated[float | None, Parameter(help="Commands a second. By default, all the wire carries.")] = (
         None
     )
-    robot: Annotated[Path | None, Parameter(help="A robot file, in place of the rig's snake.")] = None
+    robot: Annotated[str | None, Parameter(help="In place of the rig's: snake, caterpillar, or a file.")] = (
+        None
+    )
     servo: Annotated[Path | None, Parameter(help="A servo file, as `undula calibrate` writes.")] = None
     terrain: Annotated[str | None, Parameter(help=_TERRAINS)] = None
     skin: Annotated[str | None, Parameter(help="The simulated skin, such as rhinestones or runners.")] = None
+    plane: Annotated[str | None, Parameter(help=_PLANES)] = None
     emulate: Annotated[bool, Parameter(help="Rehearse the rig on an emulated bench.")] = False
 
     def load_rig(self, on: "str | SnakeRig", robot: "Snake | None" = None) -> "SnakeRig":
         from undula.app.rigs.snake import load_snake_rig
         from undula.descriptions.servo import Servo
         from undula.descriptions.skin import load_skin
-        from undula.descriptions.snake import Snake
+        from undula.descriptions.snake import load_robot
 
         rig = load_snake_rig(on) if isinstance(on, str) else on
         rig = rig.overridden(
             port=self.port,
             baud=self.baud,
             rate_hz=self.rate,
-            robot=robot if self.robot is None else Snake.load(self.robot),
+            robot=robot if self.robot is None else load_robot(self.robot),
             servo=None if self.servo is None else Servo.load(self.servo),
             skin=None if self.skin is None else load_skin(self.skin),
+            plane=self.plane,
         )
         return rig.emulated() if self.emulate else rig
 

@@ -1,0 +1,75 @@
+"""The planar simulator against MuJoCo: agreement on random waves, and speed.
+
+Usage: planar.py [WAVES [SEED]]
+
+A wave counts if it travels at 1 cm/s or more in MuJoCo. The target, for the caterpillar, is 15% in speed and
+in both powers.
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from undula.app.rigs.snake import SnakeRig, load_snake_rig
+from undula.app.snake.playing import play, score_run
+from undula.controllers.gaits.wave import PlaneWave, WaveGait
+from undula.descriptions.snake import ROBOTS, Snake
+from undula.terrains.library import load_terrain
+
+FIGURES = ("speed_m_s", "power_mechanical_w", "power_electrical_w")
+SLOWEST_M_S = 0.01
+
+
+class Case(NamedTuple):
+    robot: Snake
+    terrain: str
+    axis: str
+    phase_per_link_deg: tuple[float, float]
+
+
+CASES = {
+    "caterpillar": Case(ROBOTS["caterpillar"], "flat", "pitch", (50, 130)),
+    "caterpillar, slope": Case(ROBOTS["caterpillar"], "slope", "pitch", (50, 130)),
+    "caterpillar, steps": Case(ROBOTS["caterpillar"], "steps", "pitch", (50, 130)),
+    "snake, runners": Case(Snake(skin="runners"), "flat", "yaw", (-80, -35)),
+    "snake, scales": Case(Snake(skin="scales"), "flat", "yaw", (-80, -35)),
+    "snake, pegs": Case(Snake(), "pegs", "yaw", (-52, -40)),
+}
+
+
+def waves(case: Case, count: int, seed: int) -> Iterator[WaveGait]:
+    random = np.random.default_rng(seed)
+    for _ in range(count):
+        wave = PlaneWave(
+            amplitude_deg=random.uniform(15, 45), phase_per_link_deg=random.uniform(*case.phase_per_link_deg)
+        )
+        yield WaveGait(
+            period_s=random.uniform(1, 2.5), terrain=load_terrain(case.terrain), **{case.axis: wave}
+        )
+
+
+def measure(gait: WaveGait, rig: SnakeRig) -> list[float]:
+    """Return the figures, and then the processor's seconds."""
+    began = time.process_time()
+    score = score_run(play(gait, rig))
+    return [*(getattr(score, figure) for figure in FIGURES), time.process_time() - began]
+
+
+def main(count: int = 12, seed: int = 1) -> None:
+    print("The planar simulator's difference from MuJoCo in %, as median and worst.")
+    print(f"{'':20} waves {'speed':>13} {'mechanical':>13} {'electrical':>13}  within 15%  times as fast")
+    for name, case in CASES.items():
+        rigs = [load_snake_rig(on).overridden(robot=case.robot) for on in ("planar", "mujoco")]
+        results = np.array([[measure(gait, rig) for rig in rigs] for gait in waves(case, count, seed)])
+        ours, theirs = results[results[:, 1, 0] >= SLOWEST_M_S, :, :-1].transpose(1, 0, 2)
+        errors = 100 * np.abs(ours / theirs - 1)
+        columns = " ".join(f"{np.median(one):6.1f} {one.max():6.1f}" for one in errors.T if one.size)
+        within, ratio = np.sum(errors.max(axis=1) <= 15), np.median(results[:, 1, -1] / results[:, 0, -1])
+        print(f"{name:20} {len(errors):5} {columns} {within:11} {ratio:14.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

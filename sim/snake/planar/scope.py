@@ -1,0 +1,94 @@
+"""Which plane a motion lies in, and what the planar simulator cannot do there. Asking needs no pymunk."""
+
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from undula.arrays import Floats
+from undula.descriptions.snake import Axis, Snake
+from undula.descriptions.start import Start
+from undula.errors import InputError
+from undula.kinematics import shape_of
+from undula.terrains.obstacles import Obstacles
+from undula.terrains.terrain import Flat, Slope, Terrain
+from undula.terrains.uneven import Rough, Steps
+
+Plane: TypeAlias = Literal["vertical", "top_down"]
+
+AXES: dict[Plane, Axis] = {"vertical": "pitch", "top_down": "yaw"}
+"""The joints that bend a snake within each plane."""
+
+_TERRAINS: dict[Plane, tuple[type[Terrain], ...]] = {
+    "vertical": (Flat, Slope, Steps, Rough),
+    "top_down": (Flat, Slope, Obstacles),
+}
+_STILL_RAD = math.radians(0.3)  # under half of a Mini SSC's count, and so never sent
+_LEAST_SPAN = 0.75  # of the body's length, between the ends of a bend that may be straightened
+_USE_MUJOCO = "Use --on mujoco."
+
+
+def usual_plane(snake: Snake, terrain: Terrain, start: Start) -> Plane:
+    """Return the plane that a robot and its surroundings suggest, where no gait decides."""
+    if snake.servo_axes != "both":
+        return "vertical" if snake.servo_axes == "pitch" else "top_down"
+    if np.any(start.pitch_deg) or terrain.CARRIES:
+        return "vertical"
+    from_above = isinstance(terrain, Obstacles) or snake.skin.friction_across or np.any(start.yaw_deg)
+    return "top_down" if from_above else "vertical"
+
+
+def plane_of(cycle: Floats) -> Plane | None:
+    """Return the plane in which angles, as [instant, joint] in rad, move. None means that nothing moves."""
+    swings = np.ptp(cycle, axis=0) / 2
+    pitch, yaw = swings[0::2].max(), swings[1::2].max()
+    if min(pitch, yaw) > _STILL_RAD:
+        raise InputError(
+            f"This gait leaves the plane: it swings both pitch joints (by {math.degrees(pitch):.3g} degrees) "
+            f"and yaw joints (by {math.degrees(yaw):.3g}). The planar simulator takes one kind. {_USE_MUJOCO}"
+        )
+    return "vertical" if pitch > _STILL_RAD else "top_down" if yaw > _STILL_RAD else None
+
+
+def steadying_bend(snake: Snake, cycle: Floats, plane: Plane) -> Floats | None:
+    """Return the fixed yaw of each link, in rad, that a gait in the vertical plane can do without.
+
+    A shallow bend to the side only keeps a round body from toppling, which in a plane it cannot. Any other
+    angle out of the plane shapes the motion, and is refused.
+    """
+    outside: Floats = cycle.mean(axis=0)
+    outside[snake.joints_about(AXES[plane])] = 0
+    if np.abs(outside).max() <= _STILL_RAD:
+        return None
+    if plane == "top_down":
+        raise InputError(
+            f"This gait leaves the plane: its fixed pitch lifts the body off the ground. {_USE_MUJOCO}"
+        )
+    span = float(np.linalg.norm(shape_of(snake, outside).points[-1])) / snake.length_m
+    if span < _LEAST_SPAN:
+        raise InputError(
+            f"This gait leaves the plane: its fixed yaw curls the body to {span:.0%} of its length, and the "
+            f"planar simulator straightens only a bend that spans {_LEAST_SPAN:.0%} or more. {_USE_MUJOCO}"
+        )
+    return outside[1::2]
+
+
+def check_scope(snake: Snake, terrain: Terrain, start: Start, plane: Plane) -> None:
+    """Raise InputError unless the robot, as it starts on this terrain, stays in the plane."""
+    if lack := _beyond_scope(snake, terrain, start, plane):
+        raise InputError(f"In the {plane} plane, where {AXES[plane]} joints move, {lack}")
+
+
+def _beyond_scope(snake: Snake, terrain: Terrain, start: Start, plane: Plane) -> str | None:
+    if snake.servo_axes not in ("both", AXES[plane]):
+        return f"this robot has no servos. Give it a gait that moves its {snake.servo_axes} joints."
+    if not isinstance(terrain, _TERRAINS[plane]):
+        return f"the planar simulator has no {terrain.kind} terrain. {_USE_MUJOCO}"
+    if isinstance(terrain, Obstacles) and terrain.height_m < snake.radius_m:
+        return f"a snake cannot ride over {terrain.kind} lower than its radius. {_USE_MUJOCO}"
+    bent_aside = np.any(start.yaw_deg if plane == "vertical" else start.pitch_deg)
+    if bent_aside or start.roll_deg % 180:
+        return f"a snake cannot start bent or rolled out of that plane. {_USE_MUJOCO}"
+    if plane == "vertical" and isinstance(terrain, Slope | Steps) and start.heading_deg % 180:
+        return f"a snake must start facing straight up or down the {terrain.kind}. {_USE_MUJOCO}"
+    return None

@@ -1,0 +1,158 @@
+import math
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from undula.app.rigs.snake import SnakeRig, load_snake_rig
+from undula.app.snake.learning import SearchSetup
+from undula.app.snake.playing import play
+from undula.controllers.gaits.library import load_gait
+from undula.descriptions.skin import Skin
+from undula.descriptions.snake import ROBOTS
+from undula.errors import Fault
+from undula.runner import run
+from undula.runs.record import MemoryRecorder
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+WAVE, WHEEL = EXAMPLES / "caterpillar_wave.toml", EXAMPLES / "caterpillar_wheel.toml"
+FIGURES = ("speed_m_s", "power_mechanical_w", "power_electrical_w")
+BRIEFLY = ("--seconds", 2, "--settle", 1)
+GAIT = 'kind = "wave"\nperiod_s = 1\n'
+PITCH = "pitch = { amplitude_deg = 30, phase_per_link_deg = 80 }\n"
+YAW = "yaw = { amplitude_deg = 25, phase_per_link_deg = -50 }\n"
+
+
+def caterpillar(on):
+    return load_snake_rig(on).overridden(robot=ROBOTS["caterpillar"])
+
+
+@pytest.mark.parametrize(("gait", "seconds", "slowest"), [(WAVE, 2, 0.05), (WHEEL, 3.5, 0.15)])
+def test_the_caterpillar_goes_as_it_does_in_mujoco(undula, gait, seconds, slowest):
+    options = ("--robot", "caterpillar", "--seconds", seconds, "--settle", 1, "--json")
+    ours, theirs = (undula("compare", gait, "--on", on, *options).json()[0] for on in ("planar", "mujoco"))
+    assert [ours[name] for name in FIGURES] == pytest.approx([theirs[name] for name in FIGURES], rel=0.15)
+    assert ours["speed_m_s"] > slowest
+    assert (ours["heading_deg"], theirs["heading_deg"]) == pytest.approx((0, 0), abs=2)
+
+
+@pytest.mark.parametrize("on", ["planar", "mujoco"])
+def test_the_caterpillar_has_the_wire_time_and_idle_power_of_eight_servos(on):
+    recorder = MemoryRecorder()
+    with caterpillar(on).device() as device:
+        run(device, lambda time, samples: np.tile([0.0, 0.5], 8), 0.2, recorder)
+    streams = recorder.result().streams
+    assert device.spec.min_period_s == pytest.approx(8 * 3 * 10 / 9600)
+    assert [channel.send_offset_s for channel in device.spec.commands[::2]] == pytest.approx(
+        np.arange(8) / 320
+    )
+    assert streams["power"]["electrical_w"][-1] == pytest.approx(8 * 0.0575, abs=1e-3)
+    assert not streams["sent"].values.any()
+
+
+def test_the_caterpillars_yaw_joints_are_rigid_in_mujoco():
+    body = caterpillar("mujoco").device().body
+    body.data.qfrc_applied[6 + 7] = 0.8
+    body.advance(0.3)
+    assert abs(body.state()[7 + 7]) < math.radians(0.1)
+
+
+def test_a_yaw_wave_runs_from_above_with_mujocos_streams(undula, write):
+    gait = load_gait(write("gait.toml", f'{GAIT}skin = "runners"\n{YAW}'))
+    ours, theirs = (play(gait, load_snake_rig(on), seconds=2, settle_s=1) for on in ("planar", "mujoco"))
+    assert ours.configuration["rig"]["actuator"]["plane"] == "top_down"
+    assert {name: stream.columns for name, stream in ours.streams.items()} == {
+        name: stream.columns for name, stream in theirs.streams.items()
+    }
+    assert ours.streams["power"]["electrical_w"][0] == pytest.approx(1.15)
+    ahead = [recorded.streams["position"]["x_m"][-1] for recorded in (ours, theirs)]
+    assert ahead[0] == pytest.approx(ahead[1], rel=0.15)
+    assert ahead[0] > 0.2
+
+
+def test_a_shallow_fixed_yaw_is_left_out_with_a_note(undula, write, caplog):
+    write("bent.toml", f"{GAIT}{PITCH}yaw.offset_deg = 7")
+    write("straight.toml", GAIT + PITCH)
+    bent = undula("run", "bent.toml", "--on", "planar", *BRIEFLY, "--out", "bent", "--json").json()
+    (straight,) = undula("compare", "straight.toml", "--on", "planar", *BRIEFLY, "--json").json()
+    assert [bent[name] for name in FIGURES] == pytest.approx([straight[name] for name in FIGURES])
+    assert "leaves out this gait's fixed yaw, of up to 7 degrees" in caplog.text
+    assert undula("score", "bent", "--json").json()["speed_m_s"] == pytest.approx(bent["speed_m_s"], rel=1e-3)
+
+
+def test_the_named_rectilinear_gait_is_within_the_vertical_plane():
+    assert load_snake_rig("planar").dressed_for(load_gait("rectilinear")).actuator.plane == "vertical"
+
+
+@pytest.mark.parametrize(
+    ("gait", "options", "message"),
+    [
+        (PITCH + YAW, [], "leaves the plane: it swings both"),
+        (PITCH + "yaw = { amplitude_deg = 5, harmonic = 64 }", [], "leaves the plane: it swings both"),
+        (PITCH + "yaw.offset_deg = 33", [], "leaves the plane: its fixed yaw curls"),
+        (YAW + "pitch.offset_deg = 5", [], "leaves the plane: its fixed pitch lifts"),
+        (YAW, ["--plane", "Vertical"], "leaves the vertical plane"),
+        (YAW, ["--robot", "caterpillar"], "this robot has no servos"),
+        (YAW, ["--terrain", "steps"], "has no steps terrain"),
+        (PITCH, ["--terrain", "pegs"], "has no pegs terrain"),
+        (PITCH, ["--terrain", "pipe_inside"], "has no pipe_inside terrain"),
+        (YAW + 'terrain = { kind = "pegs", height_m = 0.01 }', [], "cannot ride over pegs"),
+        (PITCH + "start.yaw_deg = 5", [], "cannot start bent or rolled"),
+        (PITCH + "start.roll_deg = 90", [], "cannot start bent or rolled"),
+        (PITCH + "start.heading_deg = 30", ["--terrain", "slope"], "straight up or down the slope"),
+        (PITCH, ["--plane", "sideways"], "'vertical' or 'top_down'"),
+        (PITCH, ["--robot", "caterpiller"], "caterpillar"),
+    ],
+)
+def test_what_leaves_the_plane_is_refused_before_it_runs(undula, write, gait, options, message):
+    finished = undula("run", write("gait.toml", GAIT + gait), "--on", "planar", "--out", "run", *options)
+    assert finished.code == 2
+    assert message in " ".join(finished.err.split())
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--on", "mujoco", "--plane", "vertical"], "only the planar simulator has a plane"),
+        (["--on", "fast", "--robot", "caterpillar"], "has no rigid joints"),
+        (["--on", "emulator", "--robot", "caterpillar"], "in simulation only"),
+        (["--on", "planar", "--robot", "caterpillar", "--emulate"], "in simulation only"),
+    ],
+)
+def test_other_rigs_refuse_what_they_lack(undula, options, message):
+    finished = undula("run", WAVE, *options)
+    assert finished.code == 2
+    assert message in " ".join(finished.err.split())
+
+
+@pytest.mark.parametrize(("plane", "joint"), [(None, 3), ("top_down", 4)])
+def test_a_controller_that_leaves_the_plane_is_stopped(plane, joint):
+    with load_snake_rig("planar").overridden(plane=plane).device() as device:
+        run(device, lambda time, samples: np.eye(20)[joint ^ 1] * 0.2, 0.1, MemoryRecorder())
+        with pytest.raises(Fault, match=f"leaves the .* plane.*joint {joint} "):
+            run(device, lambda time, samples: np.eye(20)[joint] * 0.2, 0.1, MemoryRecorder())
+
+
+def test_a_rig_file_names_the_caterpillar_and_saves_it(write):
+    rig = load_snake_rig(write("rig.toml", 'robot = "Caterpillar"\nactuator.kind = "planar"'))
+    rig.save("saved.toml")
+    assert SnakeRig.load("saved.toml").robot == rig.robot == ROBOTS["caterpillar"]
+
+
+def test_a_search_stays_in_its_plane_and_is_judged_there(undula, write):
+    rig = ("--on", "planar", "--robot", write("short.toml", "links = 2"), "--skin", "runners")
+    timing = ("--seconds", 4, "--settle", 0, "--json")
+    learned = undula("learn", *rig, *timing, "--evaluations", 2, "--finalists", 1, "--workers", 1).json()
+    assert load_gait(learned["gait"]).pitch.amplitude_deg == 0
+    (played,) = undula("compare", learned["gait"], *rig, *timing).json()
+    assert [played[name] for name in FIGURES] == pytest.approx([learned["score"][name] for name in FIGURES])
+
+
+@pytest.mark.parametrize(("on", "engine"), [("fast", "mujoco"), ("planar", "planar")])
+def test_a_search_on_the_caterpillar_only_pitches_and_can_reach_other_processes(on, engine):
+    setup = SearchSetup(rig=load_snake_rig(on).overridden(robot=ROBOTS["caterpillar"], skin=Skin()))
+    assert (setup.engine, setup.judge.actuator.kind, setup.axis) == (engine, engine, "pitch")
+    make_body = pickle.loads(pickle.dumps(setup.judge.actuator.body))
+    assert make_body(setup.rig.robot, setup.terrain, setup.start).advance(0.02)
