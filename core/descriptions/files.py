@@ -134,10 +134,16 @@ def validate(model: type[Model], data: Any, source: Path | str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        # Defaults that derive from an invalid field fail too, and would only distract.
-        problems = [problem for problem in error.errors() if problem["type"] != "default_factory_not_called"]
+        problems = [problem for problem in error.errors() if not _is_consequence(problem)]
         lines = [f"{source}: {_explain(problem)}" for problem in problems[:_MAX_PROBLEMS_SHOWN]]
         raise InputError("\n".join(lines)) from error
+
+
+def _is_consequence(problem: Mapping[str, Any]) -> bool:
+    """A default that derives from an invalid field fails too, as does a list that has lost invalid items."""
+    if problem["type"] == "too_short" and isinstance(problem["input"], list | tuple):
+        return bool(len(problem["input"]) >= problem["ctx"]["min_length"])
+    return bool(problem["type"] == "default_factory_not_called")
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

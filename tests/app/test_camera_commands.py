@@ -46,10 +46,10 @@ def test_a_snake_is_scored_from_videos_alone(undula):
     cards = [[marker(3, 0.06, place), marker(4, 0.06, (0.4, 0.4, 0.065))] for place in places]
     del cards[4][0]
     save_video("run.avi", (render(CAMERA, seen) for seen in cards), 5)
-    tracked = undula("camera", "track", "run.avi", "--marker", 3, 4, "--height", 0.065, "--json").json()
-    assert tracked["seen_share"] == pytest.approx({"3": 10 / 11, "4": 1})
+    tracked = undula("camera", "track", "run.avi", "--marker", 3, 4, "--height", 0.065, "--json")
+    assert tracked.json()["seen_share"] == pytest.approx({"3": 10 / 11, "4": 1})
     assert Path("track.csv").read_text().splitlines()[5].startswith("0.800000,,,,0.")
-    score = undula("score", "--track", "track.csv", "--marker", "marker_3", "--json").json()
+    score = undula(*tracked.err.split("with: undula")[1].split(), "--json").json()
     assert score["speed_m_s"] == pytest.approx(0.3, rel=0.005)
 
 
@@ -133,6 +133,12 @@ def test_the_sheets_are_one_pdf_that_is_never_overwritten(undula):
     assert "already exists" in refusal(undula("camera", "sheets"))
 
 
+def test_a_bad_marker_is_one_mistake_and_not_also_an_empty_list(undula):
+    CAMERA.save("camera.toml")
+    (line,) = refusal(undula("camera", "track", "run.avi", "--marker", 46, "--height", 0)).splitlines()
+    assert "less than 46" in line
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -143,6 +149,8 @@ def test_the_sheets_are_one_pdf_that_is_never_overwritten(undula):
         ("lens text.mp4 --out new.toml", "not a video"),
         ("lens empty.png --out new.toml", "not a picture"),
         ("lens small.png blank.png --out new.toml", "differ in size"),
+        ("lens blank.avi blank.avi --out new.toml", "one video"),
+        ("frame blank.png --out new.toml --lens absent.toml", "Make it with `undula camera lens`"),
         ("lens blank.png", "already exists"),
         ("frame small.png --out new.toml", "calibrated at 640 x 480"),
         ("frame blank.png --out new.toml", "Marker 46"),

@@ -12,6 +12,7 @@ from undula.errors import InputError
 
 if TYPE_CHECKING:
     from undula.drivers.sensors.camera.frames import Frame
+    from undula.drivers.sensors.camera.model import CameraModel
 
 app = App(name="camera", help="Print markers, calibrate a camera, and track markers in a video.")
 
@@ -114,14 +115,14 @@ def frame(
     """
     from undula.app.camera.overlay import frame_picture
     from undula.calibration.camera.placement import fit_placement
-    from undula.drivers.sensors.camera.model import FRAME_MARKER_M, CameraModel
+    from undula.drivers.sensors.camera.model import FRAME_MARKER_M
     from undula.runs.outputs import check_new_file, write_new_file
 
     check_new_file(out)
     if picture is not None:
         _check_suffix(picture, ".png")
         check_new_file(picture)
-    camera = CameraModel.load(lens)
+    camera = _load_camera(lens, "lens")
     with _watching(source, camera.size_px, _FRAME_SECONDS, _FRAME_FRAMES) as frames:
         images = [frame.image for frame in frames]
     size = FRAME_MARKER_M if size is None else size
@@ -169,7 +170,7 @@ def track(
 
     from undula.app.camera.tracking import track_csv, track_frames
     from undula.descriptions.files import validate
-    from undula.drivers.sensors.camera.model import CameraModel, Tracking
+    from undula.drivers.sensors.camera.model import Tracking
     from undula.runs.outputs import check_new_file, write_new_file
 
     if (height is None) == (size is None):
@@ -177,12 +178,13 @@ def track(
     check_new_file(out)
     given = {"marker_ids": marker or [0], "marker_height_m": height, "marker_size_m": size}
     tracking = validate(
-        Tracking, given | {"calibration": CameraModel.load(camera)}, f"Tracking with {camera}"
+        Tracking, given | {"calibration": _load_camera(camera, "frame")}, f"Tracking with {camera}"
     )
     with _watching([source], tracking.calibration.size_px, seconds) as frames:
         stream = track_frames(frames, tracking)
     write_new_file(out, track_csv(stream))
-    note(f"The track is in {out}. Score it with: undula score --track {out}")
+    choice = f" --marker marker_{tracking.marker_ids[0]}" if len(tracking.marker_ids) > 1 else ""
+    note(f"The track is in {out}. Score it with: undula score --track {out}{choice}")
     shares = np.isfinite(stream.values[:, ::3]).mean(axis=0).tolist()
     seen = dict(zip(map(str, tracking.marker_ids), shares, strict=True))
     if json:
@@ -213,6 +215,16 @@ def _watching(
         yield chosen()
     if frames.is_cut_short:
         warn(f"{frames.name} is damaged or cut short. Only the frames before that were used.")
+
+
+def _load_camera(path: Path, made_by: str) -> "CameraModel":
+    from undula.drivers.sensors.camera.model import CameraModel
+
+    if not path.exists():
+        raise InputError(
+            f"There is no file {path}. Make it with `undula camera {made_by}`, or check the path."
+        )
+    return CameraModel.load(path)
 
 
 def _check_suffix(path: Path, suffix: str) -> None:

@@ -158,7 +158,11 @@ def open_frames(names: Sequence[str | Path], size_px: tuple[int, int] | None = N
     if not paths:
         raise InputError("No source was given. Name a video, some pictures, or a webcam's number such as 0.")
     first, name = paths[0], str(names[0])
-    if len(paths) > 1 or first.suffix.lower() in _PICTURE_SUFFIXES:
+    if len(paths) > 1 and (
+        others := [path for path in paths if path.suffix.lower() not in _PICTURE_SUFFIXES]
+    ):
+        raise InputError(f"{others[0]} is not a picture. Give pictures only, or else one video or folder.")
+    if first.suffix.lower() in _PICTURE_SUFFIXES:
         return Pictures(paths)
     if name.isdecimal() and len(name) <= 3 and not first.exists():
         return Webcam(int(name), size_px)
