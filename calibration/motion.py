@@ -17,6 +17,7 @@ MAX_SAMPLES = 60_000
 MAX_SECONDS = 300.0
 _FINEST_INTERVAL_S = 5e-4  # no servo does anything that closer samples would show
 _WRAP_RAD = 1.6 * math.pi
+_MOST_TURNS = 2
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ class Motion:
             notes.append(f"{log.name}: {spikes.sum()} lone spikes in the angle were left out.")
             rows = rows[~spikes]
         times, angles = _thinned(log.times[rows], np.unwrap(angles[rows], discont=_WRAP_RAD))
+        if (turns := np.ptp(angles) / math.tau) > _MOST_TURNS and arc is None:
+            notes.append(f"{log.name}: the angle covers {turns:.1f} turns. Check its unit and its scale.")
         command_times, commands = _command_changes(log, notes)
         motion = cls(
             log.name,

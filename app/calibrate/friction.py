@@ -54,8 +54,9 @@ def read_scored_runs(paths: Sequence[Path], skip: Callable[[str], None]) -> list
     runs = []
     known: dict[object, Conditions] = {}
     for folder, given in found:
+        recorded = read_run(folder) if folder == given else None  # its errors name the folder already
         try:
-            runs.append(_scored(folder, read_run(folder), known))
+            runs.append(_scored(folder, recorded or read_run(folder), known))
         except InputError as error:
             if folder == given:
                 raise InputError(f"{folder}: {error}") from error

@@ -9,13 +9,14 @@ import numpy as np
 
 from undula.app.rigs.arming import ask_to_move
 from undula.app.rigs.snake import RIG_NAMES, SnakeRig, load_snake_rig
+from undula.app.snake.playing import HOLDING
 from undula.arrays import Floats
 from undula.clock import MonotonicClock
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
 from undula.device import Device, DeviceSpec, Sample
 from undula.drivers.sensed import SensedDevice
-from undula.errors import InputError, suggestion
+from undula.errors import Fault, InputError, Interrupted, suggestion
 from undula.metrics import POSITION
 from undula.runner import run
 from undula.runs.folder import FolderRecorder
@@ -23,6 +24,7 @@ from undula.runs.outputs import check_unused, write_new_file
 from undula.runs.record import Run
 from undula.sim.servo_bench import ServoBench
 from undula.sim.snake.body import SimulatedSnake
+from undula.watch import Tripped
 
 STEP_LOG = "steps.csv"
 _UNLIMITED = Servo(max_speed_rad_s=1e4)  # a wire takes its slew limit from this, and a step must arrive whole
@@ -139,7 +141,13 @@ def record_steps(
             confirm,
             f"{device.spec.commands[plan.joint].name} then jumps up to {reach:.0f}° each way.",
         )
-        run(device, controller, plan.seconds, recorder, rate_hz=rate_hz, on_tick=on_tick)
+        try:
+            run(device, controller, plan.seconds, recorder, rate_hz=rate_hz, on_tick=on_tick)
+        except (Fault, Interrupted) as error:
+            if device.spec.arming_warning and not (isinstance(error, Tripped) and error.release):
+                error.add_note(HOLDING)
+            error.add_note(f"The run up to this point is in {folder}.")
+            raise
     write_new_file(folder / STEP_LOG, _step_log(recorder.result(), device.spec, plan.joint, sensor))
     return folder / STEP_LOG
 

@@ -12,9 +12,10 @@ from synthetic_servo import TrueServo, step_log, swing, write_log
 from undula.app.bench.snake import SnakeWorld, true_snake
 from undula.app.calibrate.recording import StepPlan, bench, record_steps
 from undula.app.rigs.snake import SnakeRig, load_snake_rig
+from undula.calibration.motion import Motion
 from undula.clock import MonotonicClock
 from undula.descriptions.servo import Servo
-from undula.errors import InputError
+from undula.errors import InputError, Interrupted
 from undula.logs.reading import read_log
 from undula.runs.folder import read_run
 from undula.terrains.terrain import FLAT
@@ -129,6 +130,21 @@ def test_a_program_must_pass_confirm_to_step_hardware(monkeypatch):
     assert not Path("run").exists()
 
 
+def test_a_stopped_recording_says_that_the_servo_holds_and_where_the_run_is(monkeypatch):
+    def stop(time):
+        raise Interrupted(2)
+
+    device = bench(SERVO)
+    monkeypatch.setattr(device, "spec", replace(device.spec, arming_warning="It moves."))
+    with pytest.raises(Interrupted, match=r"hold their last pose.*\n.*is in steps"):
+        record_steps(device, StepPlan(), Path("steps"), confirm=print, on_tick=stop)
+
+
+def test_degrees_that_were_called_radians_are_doubted():
+    assert not Motion.from_log(read_log(EXAMPLE)).notes
+    assert "Check its unit" in Motion.from_log(read_log(EXAMPLE, "time,command,angle:rad")).notes[0]
+
+
 def test_two_loads_give_the_inertia(undula):
     for name, lightness in ("bare.csv", 1.0), ("loaded.csv", math.sqrt(0.5)):
         write_log(name, *step_log(TrueServo(30 * lightness, 0.4 * lightness), (10, -20, 60), rate_hz=250))
@@ -158,6 +174,8 @@ def test_a_pendulum_is_tabled_and_plotted(undula):
     [
         (["step"], "Name one"),
         (["step", "absent.csv"], "Check the path"),
+        (["step", EXAMPLE.parent], "Give one file in it: servo_steps.csv"),
+        (["friction", "absent"], "Error: absent is not a run"),
         (["step", EXAMPLE, "--out", "kept.toml"], "overwrites nothing"),
         (["step", EXAMPLE, "--out", "new.toml", "--plot", "fit.bmp"], ".png"),
         (["step", EXAMPLE, "--out", "new.png", "--plot", "new.png"], "its own name"),

@@ -185,7 +185,7 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, module, limit):
         read(CLEAN)
 
 
-@pytest.mark.parametrize("path", ["absent.csv", "."])
-def test_a_wrong_path_is_refused(path):
-    with pytest.raises(InputError, match="Cannot read"):
+@pytest.mark.parametrize(("path", "cause"), [("absent.csv", "Cannot read"), (".", "is a folder")])
+def test_a_wrong_path_is_refused(path, cause):
+    with pytest.raises(InputError, match=cause):
         read_log(path)
