@@ -122,6 +122,12 @@ def test_check_passes_a_sound_rig(undula, write, board):
     assert "overcurrent" in details["safety"]
 
 
+@needs_pseudo_terminal
+def test_an_arms_rig_can_be_checked_on_the_bench_too(undula):
+    findings = undula("check", "--on", "pcs", "--emulate", "--seconds", 0.3, "--json").out
+    assert '"part": "markers"' in findings
+
+
 def test_check_reports_every_failure_and_sends_nothing(undula, write, tap):
     sensors = "".join(
         f'[[sensors]]\nkind = "lines"\nport = "absent-{n}"\ncolumns = "{columns}"\n'

@@ -23,6 +23,7 @@ from undula.app.cli.snake.options import UNCHANGED, RigOptions
 from undula.errors import Fault, InputError, Interrupted, UndulaError
 
 if TYPE_CHECKING:
+    from undula.app.rigs.arm import ArmRig
     from undula.runs.record import Run
 
 
@@ -98,10 +99,7 @@ def check(
     from undula.app.rigs.snake import SnakeRig
 
     rig = load_either_rig(on)
-    if isinstance(rig, SnakeRig):
-        rig = options.load_rig(rig)
-    else:
-        _refuse_snake_options(options)
+    rig = options.load_rig(rig) if isinstance(rig, SnakeRig) else _arm_rig_with(rig, options)
     findings = checking.check(rig.device(), rig.rate_hz, seconds)
     if json:
         print_json([finding._asdict() for finding in findings])
@@ -138,8 +136,7 @@ def replay(
     recorded, out = read_run(run), out or default_folder("replay")
     sent = replaying.sent_commands(recorded)
     if sent.columns[0].startswith("tension"):
-        _refuse_snake_options(options)
-        _replay_on_arm(recorded, on, out, yes, json)
+        _replay_on_arm(recorded, on, options, out, yes, json)
         return
     before = snake_setup(recorded)
     own = before.rig
@@ -158,16 +155,19 @@ def replay(
     print_run(run.name, replayed, rig.where, out, json)
 
 
-def _refuse_snake_options(options: RigOptions) -> None:
-    if options != UNCHANGED:
+def _arm_rig_with(rig: "ArmRig", options: RigOptions) -> "ArmRig":
+    if replace(options, emulate=False) != UNCHANGED:
         raise InputError("The arm's rig takes no options such as --port. Put them in its file.")
+    return rig.emulated() if options.emulate else rig
 
 
-def _replay_on_arm(recorded: "Run", on: str | None, out: Path, yes: bool, json: bool) -> None:
+def _replay_on_arm(
+    recorded: "Run", on: str | None, options: RigOptions, out: Path, yes: bool, json: bool
+) -> None:
     from undula.app.arm import replaying
     from undula.app.rigs.arm import load_arm_rig
 
-    rig = load_arm_rig(on or "pcs", replaying.recorded_arm(recorded))
+    rig = _arm_rig_with(load_arm_rig(on or "pcs", replaying.recorded_arm(recorded)), options)
     replayed = replaying.replay(recorded, rig, out, confirm=lambda warning: confirm_motion(warning, yes))
     difference = replaying.tip_difference(recorded, replayed)
     note(f"The run is in {out}.")
