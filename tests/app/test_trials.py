@@ -150,6 +150,12 @@ def test_gaits_are_ranked_by_speed_where_there_is_no_meter():
     assert rank_agreement(measured[:1], predicted[:1]) is None
 
 
+@pytest.fixture
+def upright(monkeypatch):
+    """Skip the MuJoCo run that foresees a trial's roll, which costs more than a trial on the batch engine."""
+    monkeypatch.setattr("undula.app.lab.trials.foresee", lambda *trial: Score())
+
+
 def refinement(evaluations):
     worn = {"skin": {"friction": 0.5}, "servo": {"max_torque_n_m": 0.6}}
     rig = SnakeRig(robot=worn, actuator={"kind": "fast"})
@@ -157,8 +163,8 @@ def refinement(evaluations):
     return refining.RefinementSetup(rig=rig, start=SIDEWINDING, settings=settings, seconds=5, settle_s=1)
 
 
-def test_refinement_improves_a_gait_and_confirms_it_afresh():
-    result = refining.refine(refinement(24), Path("refined"))
+def test_refinement_improves_a_gait_and_confirms_it_afresh(upright):
+    result = refining.refine(refinement(24), Path("refined"), Routine(reposition_every=1))
     assert result.confirmed
     assert result.cost < 0.8 * result.start_cost
     assert len(list(Path("refined/trials").iterdir())) == 24
@@ -168,7 +174,7 @@ def test_refinement_improves_a_gait_and_confirms_it_afresh():
 @pytest.mark.parametrize(
     ("stop", "repeated"), [(Interrupted(2), True), (Tripped("Overcurrent", 1, "too much"), False)]
 )
-def test_a_stopped_refinement_resumes_and_never_repeats_an_overload(monkeypatch, stop, repeated):
+def test_a_stopped_refinement_resumes_and_never_repeats_an_overload(monkeypatch, upright, stop, repeated):
     played, measure = [], Trials.measure
 
     def stopping(trials, gait, *arguments):
