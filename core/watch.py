@@ -40,9 +40,8 @@ class Watch:
 
     def __init__(self, spec: DeviceSpec) -> None:
         columns = {sensor.name: sensor.columns for sensor in spec.sensors}
-        limits = sorted(
-            spec.limits, key=lambda limit: not limit.release
-        )  # of two at once, the graver is named
+        # Of two at once, the graver is named.
+        limits = sorted(spec.limits, key=lambda limit: not limit.release)
         self._bounds = [_Bound(limit, columns[limit.sensor]) for limit in limits]
         self._stale_s = {sensor.name: sensor.stale_s for sensor in spec.sensors if sensor.stale_s is not None}
         self._heard_at = dict.fromkeys(self._stale_s, 0.0)
@@ -50,9 +49,8 @@ class Watch:
     def check_before_start(self, samples: Sequence[Sample]) -> None:
         """Raise `Tripped` if a sensor's last few samples are all past a limit."""
         for bound in self._bounds:
-            last = [sample for sample in samples if sample.sensor == bound.limit.sensor][
-                -_SAMPLES_BEFORE_START:
-            ]
+            own = [sample for sample in samples if sample.sensor == bound.limit.sensor]
+            last = own[-_SAMPLES_BEFORE_START:]
             if last and all(breaches := [bound.passed_by(sample) for sample in last]):
                 raise bound.tripped(None, breaches[-1])
 
@@ -68,9 +66,7 @@ class Watch:
         for bound in self._bounds:
             if bound.breach is not None:
                 for cause in self._bounds if bound.limit.fault == UNDERVOLTAGE else ():
-                    if (
-                        cause.limit.fault == OVERCURRENT and cause.passed
-                    ):  # a stall makes the supply sag first
+                    if cause.limit.fault == OVERCURRENT and cause.passed:  # a stall sags the supply first
                         raise cause.tripped(time, f"{cause.passed}, and {bound.breach}")
                 raise bound.tripped(time, bound.breach)
         for sensor, stale_s in self._stale_s.items():

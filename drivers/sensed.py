@@ -11,7 +11,8 @@ from undula.device import Device, Sample
 from undula.drivers.sensors.sensor import Sensor
 from undula.errors import InputError
 
-_FIRST_SAMPLE_S = 6.0  # opening its port resets an Arduino, and a webcam is slow to start
+FIRST_SAMPLE_S = 6.0
+"""How long a sensor may take to start. Opening its port resets an Arduino, and a webcam is slow."""
 _LAST_SAMPLE_S = 0.3
 _LETTING_GO_S = 0.1  # so that a meter's last reading is not a mean across the release
 _POLL_S = 0.01
@@ -25,7 +26,7 @@ class SensedDevice(Device):
         actuator: Device,
         sensors: Sequence[Sensor],
         safety: Safety,
-        first_sample_s: float = _FIRST_SAMPLE_S,
+        first_sample_s: float = FIRST_SAMPLE_S,
     ) -> None:
         channels = (*actuator.spec.sensors, *(channel for sensor in sensors for channel in sensor.channels))
         names = [channel.name for channel in channels]

@@ -9,14 +9,13 @@ import numpy as np
 from undula.app.bench.bench import Bench
 from undula.device import Device, DeviceSpec, Sample, SensorChannel
 from undula.drivers.board import Actuator
-from undula.drivers.sensed import SensedDevice
+from undula.drivers.sensed import FIRST_SAMPLE_S, SensedDevice
 from undula.drivers.sensors.sensor import Sensor
 from undula.errors import InputError, UndulaError
 from undula.metrics import MAX_GAP_S
 from undula.runner import control_period
 
 _POLL_S = 0.02
-_FIRST_SAMPLE_S = 6.0
 _MOST_COLUMNS_SHOWN = 4
 
 
@@ -79,7 +78,7 @@ def _listen(
 ) -> list[Sample]:
     clock, samples, working = device.clock, [], list(parts)
     sensors = [part for part in parts if isinstance(part, Sensor)]
-    give_up = clock.now() + _FIRST_SAMPLE_S
+    give_up = clock.now() + FIRST_SAMPLE_S
     while clock.now() < give_up and any(s.latest_s == -np.inf and s.failure is None for s in sensors):
         clock.sleep_until(clock.now() + _POLL_S)
     end = clock.now() + seconds

@@ -18,9 +18,7 @@ from undula.metrics import Score
 from undula.runs.outputs import check_unused
 
 MAX_REPEATS = 1000
-_MEDIAN_OVER_MEAN = math.sqrt(
-    math.pi / 2
-)  # how much more a median of normal samples scatters than their mean
+_MEDIAN_OVER_MEAN = math.sqrt(math.pi / 2)  # the ratio of their scatters, for normal samples
 
 
 def compare(

@@ -90,9 +90,8 @@ def smoothed(series: Series, noise: Floats) -> Floats:
         return series.positions
     filled = np.column_stack([np.interp(steps, steps[seen], column) for column in series.positions[seen].T])
     frequencies, power = welch(filled, nperseg=_SPECTRUM_STEPS, detrend=False, axis=0)
-    gains = (1 - 3 * noise**2 / (power + 1e-30)).clip(
-        0
-    )  # white noise has the density 2 σ²; 3 leaves a margin
+    # White noise has the density 2 σ², and 3 leaves a margin.
+    gains = (1 - 3 * noise**2 / (power + 1e-30)).clip(0)
     # A point reflection at each end keeps both position and velocity smooth there.
     padded = np.pad(filled, ((_SPECTRUM_STEPS, _SPECTRUM_STEPS), (0, 0)), "reflect", reflect_type="odd")
     gain = np.column_stack([np.interp(np.fft.rfftfreq(len(padded)), frequencies, one) for one in gains.T])

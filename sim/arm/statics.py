@@ -19,14 +19,8 @@ _TRUSTED_CHANGE = 1e-4  # below this, rounding would hide the fall in energy
 _CONVERGED_CHANGE = 1e-10
 _NEUTRAL = 1e-6  # a mode with less than this share of its elastic stiffness is neither stable nor unstable
 _DIFFERENCE = 1e-5
-_TOWARD_Y = (
-    1e-6,
-    1e-6,
-    1,
-    1e-6,
-    1e-6,
-    1e-6,
-)  # a bend, with a trace of the rest for an arm that cannot take it
+# A bend, with a trace of the rest for an arm that cannot take it.
+_TOWARD_Y = (1e-6, 1e-6, 1, 1e-6, 1e-6, 1e-6)
 
 
 def equilibrium(model: ArmModel, tensions: ArrayLike | None = None) -> Floats:
