@@ -48,8 +48,8 @@ def read_log(path: Path | str, columns: str | None = None, option: SpecOption = 
 
 def _read_table(path: Path) -> Table:
     if path.is_dir():
-        tables = ", ".join(sorted(table.name for table in path.glob("*.csv"))[:12])
-        raise InputError(f"it is a folder. Give one file{f' in it: {tables}' if tables else ''}.")
+        names = ", ".join(sorted(table.name for table in path.glob("*.csv"))[:12])
+        raise InputError(f"it is a folder. Give one file{f' in it: {names}' if names else ''}.")
     with path.open("rb") as file:
         content = b"" if path.stat().st_size > MAX_LOG_BYTES else file.read(MAX_LOG_BYTES + 1)
         if len(content) > MAX_LOG_BYTES or (not content and file.read(1)):
