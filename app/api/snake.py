@@ -19,6 +19,8 @@ from undula.terrains.terrain import Terrain
 if TYPE_CHECKING:
     from undula.calibration.steps.scale import Calibration
 
+_SLOW_BUDGET = {"evaluations": 400, "variations": 1}  # as `undula learn` has it, off the batch engine
+
 
 def play_gait(
     gait: Name | Gait,
@@ -62,7 +64,7 @@ def learn_gait(
     max_roll_turns: float | None = None,
     optimiser: str = "cma-es",
     encoding: str = "wave",
-    evaluations: int = 8000,
+    evaluations: int | None = None,
     seed: int = 0,
     workers: int | None = None,
     resume: bool = False,
@@ -79,13 +81,15 @@ def learn_gait(
         "objective": {"goal": objective, "heading_deg": heading_deg, "max_roll_turns": max_roll_turns},
         "optimiser": optimiser,
         "encoding": encoding,
-        "evaluations": evaluations,
         "seed": seed,
     }
     model = rig.simulated("fast") if rig.actuator.is_board else rig
     setup = validate(
         SearchSetup, {"settings": settings, "rig": model, "terrain": terrain_of(terrain)}, "learn_gait"
     )
+    budget = {} if setup.engine == "fast" else _SLOW_BUDGET
+    budget = budget if evaluations is None else budget | {"evaluations": evaluations}
+    setup = validate(SearchSetup, dict(setup) | {"settings": settings | budget}, "learn_gait")
     if not learn(setup, Path(out), resume=resume, workers=workers).finalists[0].within_limits:
         warn_caller(["No gait kept to max_roll_turns, and this is the nearest. Raise it, or evaluations."])
     return load_gait(Path(out, GAIT_FILE))

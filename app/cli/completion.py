@@ -88,6 +88,7 @@ def _names_for(argument: Argument) -> list[str]:
     from undula.app.rigs import arm, snake
     from undula.controllers.gaits.library import gait_names
     from undula.descriptions.skin import SKINS
+    from undula.descriptions.snake import ROBOTS
     from undula.terrains.library import KINDS
 
     name, explanation = argument.field_info.name, argument.parameter.help or ""
@@ -95,7 +96,7 @@ def _names_for(argument: Argument) -> list[str]:
         return sorted({*snake.RIG_NAMES, *arm.RIG_NAMES, "bench"} & {*re.findall(r"\w+", explanation)})
     if name == "gait" or re.search("undula gaits|known gait|gait's name", explanation):
         return gait_names()
-    return {"terrain": list(KINDS), "skin": list(SKINS)}.get(name, [])
+    return {"terrain": list(KINDS), "skin": list(SKINS), "robot": list(ROBOTS)}.get(name, [])
 
 
 def _quoted(pattern: str) -> str:

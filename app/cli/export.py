@@ -33,7 +33,7 @@ def export(
     *,
     out: Path,
     on: str | None = None,
-    robot: Path | None = None,
+    robot: str | None = None,
     servo: Path | None = None,
     skin: str | None = None,
     terrain: str | None = None,
@@ -47,11 +47,10 @@ def export(
 
     Args:
         format: mjcf or urdf for the snake, mcap for a run of either robot, and csv or c for a gait.
-        source: A run's folder, a name from `undula gaits`, or a gait file. A gait lends mjcf its terrain,
-            skin and starting pose, and urdf its skin.
+        source: A run's folder, a name from `undula gaits`, or a gait file. mjcf and urdf need none.
         out: A new file.
         on: The rig whose robot and wiring to take: minissc (the default), maestro, dynamixel, or a file.
-        robot: A robot file, in place of the rig's snake.
+        robot: In place of the rig's: snake, caterpillar, or a file.
         servo: A servo file, as `undula calibrate` writes.
         skin: For mjcf and urdf, a skin such as rhinestones or flat_belly.
         terrain: For mjcf, a terrain's name or file.
@@ -101,7 +100,7 @@ def _snake_rig(on: str | None, options: RigOptions) -> "SnakeRig":
             f"{on} is a rig of the soft arm, which has no rigid links or joint angles to export. "
             "Give a snake's rig. `undula export mcap` takes the arm's runs."
         )
-    return options.load_rig(rig)
+    return options.load_rig(rig.simulated())  # which keeps the wiring, and takes any robot and gait
 
 
 def _model(format: str, source: str | None, rig: "SnakeRig", options: RigOptions) -> _Exported:
@@ -117,7 +116,7 @@ def _model(format: str, source: str | None, rig: "SnakeRig", options: RigOptions
         rig, terrain, start = rig.dressed_for(gait), gait.terrain, gait.start
     if format == "urdf":
         return _Exported(snake_urdf(rig.robot), [], {})
-    return _Exported(snake_mjcf(rig.robot, terrain or FLAT, start), left_out_of_mjcf(rig.robot), {})
+    return _Exported(snake_mjcf(rig.robot, terrain or FLAT, start), left_out_of_mjcf(rig.robot, start), {})
 
 
 def _table(format: str, source: str, rig: "SnakeRig", name: str | None, at_once: bool) -> _Exported:

@@ -13,6 +13,7 @@ from undula.controllers.reaching.task import Point
 from undula.descriptions.arm import MARKERS, Arm, load_arm
 from undula.descriptions.files import Description, validate
 from undula.device import Device, Sample
+from undula.errors import InputError
 from undula.sim.arm.device import SimulatedArm
 from undula.sim.arm.statics import equilibrium
 
@@ -47,7 +48,9 @@ class ArmEnv(SimulatedEnv):
         if rig.actuator.is_board:
             rig = ArmRig(robot=rig.reachable_arm, rate_hz=rig.rate_hz)
         self._rig, task = rig, task_for(None, rig, target_m=(0, 0, 0), max_tension_n=max_tension_n)
-        self._tension_range = task.min_tension_n, min(task.max_tension_n, rig.robot.max_tension_n)
+        if task.max_tension_n > rig.robot.max_tension_n:
+            raise InputError(f"This arm pulls at most {rig.robot.max_tension_n:.3g} N. Lower max_tension_n.")
+        self._tension_range = task.min_tension_n, task.max_tension_n
         coordinates, cables = 3 * len(rig.robot.marker_names), len(rig.robot.cables)
         limits = _FARTHEST_M, _FASTEST_M_S, self._tension_range[1], _FARTHEST_M
         super().__init__(

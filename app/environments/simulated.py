@@ -77,7 +77,7 @@ class SimulatedEnv(gymnasium.Env[Vector, Vector], ABC):
         device, before, samples = self._running(), dict(self._latest), []
         command = self._middle + self._reach * np.clip(np.asarray(action, dtype=np.float64), -1, 1)
         for _ in range(self._ticks_per_step):
-            samples.append(Sample("sent", device.clock.now(), device.write(self._guard.limit(command))))
+            samples.append(Sample("sent", device.clock.now(), device.write(self._limited(command))))
             self._ticks += 1
             device.clock.sleep_until(self._start + self._ticks * self._tick_s)
             samples += device.read()
@@ -107,6 +107,9 @@ class SimulatedEnv(gymnasium.Env[Vector, Vector], ABC):
         if self._device is None:
             raise gymnasium.error.ResetNeeded("There is no episode. Call `reset` first.")
         return self._device
+
+    def _limited(self, command: Floats) -> Floats:
+        return self._guard.limit(command)
 
     def _take(self, sample: Sample) -> None:
         self._latest[sample.sensor] = sample

@@ -15,12 +15,13 @@ from undula.app.snake.playing import RunSetup
 from undula.arrays import Floats
 from undula.descriptions.files import Description, validate
 from undula.descriptions.skin import AnySkin, Skin
-from undula.descriptions.snake import Snake
+from undula.descriptions.snake import Snake, load_robot
 from undula.descriptions.start import STRAIGHT, Start
 from undula.device import Device, Sample, Simulator
 from undula.metrics import POSITION, POWER
 from undula.runner import control_period
 from undula.sim.snake.body import JOINTS, POSE
+from undula.sim.snake.planar.scope import AXES, usual_plane
 from undula.terrains.library import load_terrain
 from undula.terrains.pipes import Pipe
 from undula.terrains.terrain import GRAVITY, Terrain
@@ -65,7 +66,7 @@ class SnakeEnv(SimulatedEnv):
             _Options, given | {"break_even_resistance": break_even_resistance}, "undula/Snake-v0"
         )
         rig = rig if isinstance(rig, SnakeRig) else load_snake_rig(rig)
-        robot = Snake.load(robot) if isinstance(robot, str | Path) else robot
+        robot = load_robot(robot) if isinstance(robot, str | Path) else robot
         self._rig = (rig.simulated() if rig.actuator.is_board else rig).overridden(
             robot=robot, skin=options.skin
         )
@@ -75,6 +76,10 @@ class SnakeEnv(SimulatedEnv):
         axes = self._terrain.axes if isinstance(self._terrain, Pipe) else self._terrain.ground_axes
         heading = math.radians(options.heading_deg)
         self._goal = axes @ (math.cos(heading), math.sin(heading), 0.0)
+        self._is_free = np.ones(snake.joints, dtype=bool)
+        if self._rig.actuator.kind == "planar":
+            plane = self._rig.actuator.plane or usual_plane(snake, self._terrain, options.start)
+            self._is_free = np.isin(range(snake.joints), snake.joints_about(AXES[plane]))
 
         device, limit = self._rig.device(self._terrain, options.start), math.radians(snake.joint_limit_deg)
         per_joint = np.repeat([math.tau, _FASTEST_RAD_S, math.pi], snake.joints)
@@ -104,6 +109,10 @@ class SnakeEnv(SimulatedEnv):
 
     def _configuration(self) -> Info:
         return RunSetup(rig=self._rig, terrain=self._terrain, settle_s=0).model_dump(mode="json")
+
+    def _limited(self, command: Floats) -> Floats:
+        """Keep straight the joints that would leave the planar simulator's plane."""
+        return super()._limited(command) * self._is_free
 
     def _take(self, sample: Sample) -> None:
         if sample.sensor == POWER.name:  # each sample is the mean since the one before

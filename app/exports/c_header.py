@@ -31,7 +31,7 @@ _HEADER = """\
 #define {NAME}_LOOP_START {loop_start}
 #define {NAME}_FRAME_US {frame_us}UL
 
-/* For each joint, from the head: its serial port, counted in order of first use, and its address there. */
+/* For each joint with a servo, from the head: its serial port, counted from 0, and its address there. */
 static const uint16_t {name}_ports[{NAME}_JOINTS] = {ports};
 static const uint16_t {name}_addresses[{NAME}_JOINTS] = {addresses};
 
@@ -55,8 +55,10 @@ def c_name(text: str) -> str:
 def table_header(table: GaitTable, name: str) -> str:
     """Return a header for C99 or C++, whose identifiers start with `c_name(name)`."""
     wire, name = table.wire, c_name(name)
-    counts = wire.encode(table.angles)
     ports = {joint: port for port, joints in enumerate(wire.ports.values()) for joint in joints}
+    driven = sorted(ports)  # a rigid joint has no servo, and so no column
+    counts = wire.encode(table.angles)[:, driven]
+    offsets_s = wire.send_offsets_s[driven] * (not table.at_once)
     fits_a_byte = wire.board.counts[-1] < 256
     return _HEADER.format(
         name=name,
@@ -64,13 +66,13 @@ def table_header(table: GaitTable, name: str) -> str:
         board=wire.board.NAME,
         baud=wire.baud,
         version=undula.__version__,
-        joints=len(wire.joints),
+        joints=len(driven),
         rows=len(counts),
         loop_start=table.loop_start,
         frame_us=round(1e6 * table.frame_s),
-        ports=_braced(ports[joint] for joint in sorted(ports)),
-        addresses=_braced(joint.address for joint in wire.joints),
-        offsets=_braced(0 if table.at_once else round(1e6 * offset) for offset in wire.send_offsets_s),
+        ports=_braced(ports[joint] for joint in driven),
+        addresses=_braced(wire.joints[joint].address for joint in driven),
+        offsets=_braced(round(1e6 * offset) for offset in offsets_s),
         bits=8 if fits_a_byte else 16,
         width="byte" if fits_a_byte else "word",
         counts="\n".join(f"    {_braced(row)}," for row in counts.tolist()),

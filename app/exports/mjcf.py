@@ -34,7 +34,7 @@ def snake_mjcf(snake: Snake, terrain: Terrain = FLAT, start: Start = STRAIGHT) -
     return str(spec.to_xml())
 
 
-def left_out_of_mjcf(snake: Snake) -> list[str]:
+def left_out_of_mjcf(snake: Snake, start: Start = STRAIGHT) -> list[str]:
     """Return what undula simulates of this snake that MJCF cannot say."""
     forward, _, backward = snake.skin.coefficients
     missing = []
@@ -42,6 +42,11 @@ def left_out_of_mjcf(snake: Snake) -> list[str]:
         missing.append("MJCF has no dead band, so the servos' is left out.")
     if forward != backward:
         missing.append(f"MJCF has one friction along a body, so sliding backward has {forward:g} too.")
+    if snake.servo.delay_s and not start.is_straight:
+        missing.append(
+            "A keyframe has no past controls, so the servos pull straight until their delay is over. "
+            "Fill each one's history with mj_initCtrlHistory."
+        )
     return missing
 
 

@@ -62,10 +62,13 @@ def _shapes(snake: Snake, length: float) -> Iterator[_Shape]:
 
 def _add_joint(robot: Element, snake: Snake, index: int) -> None:
     servo, limit = snake.servo, math.radians(snake.joint_limit_deg)
-    joint = SubElement(robot, "joint", name=f"joint_{index}", type="revolute")
+    is_rigid = index in snake.rigid_joints
+    joint = SubElement(robot, "joint", name=f"joint_{index}", type="fixed" if is_rigid else "revolute")
     SubElement(joint, "parent", link=f"body_{index}")
     SubElement(joint, "child", link=f"body_{index + 1}")
     _add(joint, "origin", xyz=(snake.body_lengths[index], 0, 0))
+    if is_rigid:
+        return
     _add(joint, "axis", xyz=(0, 0, 1) if index % 2 else (0, 1, 0))
     _add(
         joint, "limit", lower=-limit, upper=limit, effort=servo.max_torque_n_m, velocity=servo.max_speed_rad_s

@@ -10,6 +10,7 @@ import pytest
 import learned
 from undula.app import api
 from undula.controllers.gaits.wave import WaveGait
+from undula.descriptions.servo import Servo
 
 CRAWL = WaveGait(period_s=0.5, ramp_s=0.5, pitch={"amplitude_deg": 15, "phase_per_link_deg": 72})
 BOARD = api.SnakeRig(robot={"links": 1}, actuator={"kind": "minissc", "engage_interval_s": 0.01})
@@ -99,8 +100,7 @@ def test_learning_returns_the_gait_in_its_folder_for_the_rigs_robot():
 def test_calibration_gives_the_commands_servo(undula):
     log = Path(__file__).parents[2] / "examples" / "servo_steps.csv"
     undula("calibrate", "step", log, "--stall-torque", 0.8, "--out", "command.toml")
-    api.calibrate_servo(log, stall_torque_n_m=0.8).servo.save("call.toml")
-    assert Path("call.toml").read_text() == Path("command.toml").read_text()
+    assert api.calibrate_servo(log, stall_torque_n_m=0.8).servo == Servo.load("command.toml")
 
 
 def test_exploring_and_training_give_a_model_that_reaches():

@@ -43,6 +43,8 @@ def episode(env, policy, **arguments):
             "undula/Snake-v0",
             {"robot": SHORT, "terrain": "slope", "start": {"yaw_deg": 10}, "perturbed": True},
         ),
+        ("undula/Snake-v0", {"rig": "planar", "robot": SHORT}),
+        ("undula/Snake-v0", {"rig": "fast", "robot": SHORT}),
         ("undula/Arm-v0", {}),
         ("undula/Arm-v0", {"rig": BLINKING, "arm": Arm.preset().changed(pretension_n=0.1, ease_off_s=0.05)}),
     ],
@@ -134,7 +136,7 @@ def test_a_picture_shows_the_robot_move(name):
         ("undula/Snake-v0", {"break_even_resistance": math.nan}, "greater than 0"),
         ("undula/Snake-v0", {"seconds": 0}, "must last"),
         ("undula/Arm-v0", {"target_m": (1, 2)}, "target_m"),
-        ("undula/Arm-v0", {"max_tension_n": -1}, "max_tension_n"),
+        ("undula/Arm-v0", {"max_tension_n": 11}, "at most 10 N"),
     ],
 )
 def test_a_bad_option_is_named(name, options, cause):

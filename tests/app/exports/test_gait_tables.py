@@ -98,6 +98,15 @@ def test_other_boards_get_their_own_counts_and_addresses(undula, write, board):
     assert played[0, :, 1].tolist() == rig.wire().addresses(None)
 
 
+@needs_gcc
+def test_a_rigid_joint_has_no_column_in_a_header(undula, write):
+    GAIT.changed(start={}, yaw={}).save("wave.toml")
+    assert undula("export", "c", "wave.toml", "--robot", "caterpillar", "--out", "gait.h").code == 0
+    played = played_by_c(write)
+    assert played[0, :, 1].tolist() == list(range(8))
+    assert np.ptp(played[:, :, 2], axis=0).min() > 10
+
+
 @given(st.floats(0.13, 3), st.floats(0, 120), st.floats(0, 2), st.floats(-60, 60))
 def test_every_step_of_a_table_even_its_seam_is_within_range_and_slew(
     period_s, amplitude_deg, ramp_s, bend_deg

@@ -80,9 +80,18 @@ def test_a_runs_commands_carry_the_exported_snake_as_far(undula, terrain, robot)
 
 
 def test_what_mjcf_cannot_say_gets_a_warning(undula):
-    _, warnings = exported(undula, "mjcf", Snake(links=2, skin="scales", servo={"dead_band_rad": 0.01}))
+    CRAWL.changed(start={"yaw_deg": 10}).save("gait.toml")
+    snake = Snake(links=2, skin="scales", servo={"dead_band_rad": 0.01, "delay_s": 0.02})
+    _, warnings = exported(undula, "mjcf", snake, "gait.toml")
     assert "dead band" in warnings[0]
     assert "backward" in warnings[1]
+    assert "past controls" in warnings[2]
+
+
+def test_a_rigid_joint_is_fixed_in_urdf(undula):
+    model, _ = exported(undula, "urdf", ODD.changed(servo_axes="pitch"))
+    assert [model.joint(index).name for index in range(model.njnt)] == [f"joint_{n}" for n in (0, 2, 4, 6)]
+    assert model.body_mass.sum() == pytest.approx(ODD.mass_kg)
 
 
 def test_the_urdfs_shapes_fill_what_the_simulators_do(undula):
