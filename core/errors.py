@@ -46,7 +46,9 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise InputError(f"{purpose} needs the {module} package. {_how_to_install(extra)}") from error
+        raise InputError(
+            f"{purpose} needs the {module.partition('.')[0]} package. {_how_to_install(extra)}"
+        ) from error
 
 
 def _how_to_install(extra: str) -> str:
