@@ -1,6 +1,7 @@
 """Trials on any simulated body, played through the same runner and guard as `undula run`."""
 
 import functools
+import math
 import multiprocessing
 import os
 import signal
@@ -26,7 +27,8 @@ from undula.terrains.terrain import Terrain
 BodyMaker: TypeAlias = Callable[[Snake, Terrain, Start], SnakeBody]
 """Other processes get it by pickling, so it cannot be a lambda."""
 
-_FALLEN = Score(speed_m_s=0.0, distance_m=0.0)  # or a search would learn to drop off a pipe and roll away
+# Or a search would learn to drop off a pipe, and roll away.
+_FALLEN = Score(0.0, 0.0, specific_resistance_mechanical=math.inf, specific_resistance_electrical=math.inf)
 
 
 class PlayingEvaluator:
