@@ -14,7 +14,7 @@ from undula.app.rigs.snake import SnakeRig, load_snake_rig
 from undula.app.snake.comparing import compare
 from undula.app.snake.learning import learn
 from undula.app.snake.playing import play, score_run
-from undula.controllers.gaits.library import gait_names, load_gait
+from undula.controllers.gaits.library import load_gait
 
 FIGURES = ("speed_m_s", "power_electrical_w", "specific_resistance_electrical")
 WORN_SERVO = {
@@ -31,7 +31,7 @@ WEBCAM = {"rate_hz": 30, "noise_m": 0.002, "delay_s": 0.06, "dropout_share": 0.0
 def agreement() -> None:
     print("From the bench's sensors, against MuJoCo's own score (target: within 10%)")
     print(f"{'':20} {'speed':>7} {'power':>7} {'resistance':>11}")
-    for name in gait_names():
+    for name in ("sidewinding", "rectilinear", "lateral_undulation", "lateral_rolling"):
         bench, direct = (
             score_run(play(load_gait(name), load_snake_rig(on))) for on in ("emulator", "mujoco")
         )

@@ -23,7 +23,8 @@ def test_help_loads_nothing_heavy():
 
 
 def test_gaits_and_ports_are_listed(undula):
-    assert {"name": "sidewinding", "terrain": "flat"}.items() <= undula("gaits", "--json").json()[-1].items()
+    terrains = {gait["name"]: gait["terrain"] for gait in undula("gaits", "--json").json()}
+    assert {"sidewinding": "flat", "concertina": "channel"}.items() <= terrains.items()
     assert "lateral_rolling" in undula("gaits").out
     assert isinstance(undula("ports", "--json").json(), list)
 
@@ -49,7 +50,9 @@ def test_a_run_records_all_that_is_needed_to_repeat_it(undula, write):
     recorded = read_run("run")
     assert recorded.streams["sent"].values.shape == (60, 8)
     assert recorded.configuration["rig"]["robot"]["servo"]["delay_s"] == 0.02
-    assert recorded.configuration["gait"]["yaw"]["amplitude_deg"] == 35
+    assert (
+        recorded.configuration["gait"]["yaw"]["amplitude_deg"] == load_gait("sidewinding").yaw.amplitude_deg
+    )
     assert recorded.configuration["terrain"]["slope_deg"] == 5
 
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from undula.controllers.gaits.library import gait_names, load_gait
+from plain_gaits import PLAIN_GAITS
+from undula.controllers.gaits.library import load_gait
 from undula.learning.encodings.encoding import sample_cycle
 from undula.learning.encodings.spectral import FourierEncoding, TableEncoding
 from undula.learning.encodings.tape import TapeEncoding
@@ -36,12 +37,12 @@ def test_every_genome_is_a_gait_that_encodes_again(kind, links, seed, at_corner)
 @pytest.mark.parametrize(
     ("kind", "error", "name"),
     [
-        *((WaveEncoding, 0.01, name) for name in gait_names() if load_gait(name).kind == "wave"),
-        *((TableEncoding, 0.25, name) for name in gait_names()),
+        *((WaveEncoding, 0.01, name) for name in PLAIN_GAITS if name != "rectilinear"),
+        *((TableEncoding, 0.25, name) for name in PLAIN_GAITS),
     ],
 )
 def test_a_known_gait_survives_encoding(kind, error, name):
-    gait, encoding = load_gait(name), kind(10)
+    gait, encoding = PLAIN_GAITS[name], kind(10)
     decoded = encoding.decode(encoding.encode(gait))
     assert decoded.period_s == gait.period_s
     assert np.linalg.norm(shape(decoded) - shape(gait)) <= error * np.linalg.norm(shape(gait))

@@ -6,6 +6,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from device_contract import SimulatorContract
+from plain_gaits import PLAIN_GAITS
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.controllers.gaits.wave import PlaneWave, WaveGait
@@ -59,11 +60,7 @@ def test_every_reference_gait_is_within_five_percent(shared):
 
 def test_sidewinding_matches_the_reference_at_any_heading():
     reference = [0.142, 1.838, 6.886]  # from MuJoCo 4.2 at 0.5 ms, driven by an independent program
-    gait = WaveGait(
-        period_s=2,
-        pitch=PlaneWave(amplitude_deg=15, phase_per_link_deg=60, phase_deg=90),
-        yaw=PlaneWave(amplitude_deg=35, phase_per_link_deg=60, phase_deg=30),
-    )
+    gait = PLAIN_GAITS["sidewinding"]
     ahead, *others = (score(gait, start=Start(heading_deg=heading)) for heading in (0, 35, -143))
     assert [getattr(ahead, name) for name in FIGURES] == pytest.approx(reference, rel=0.05)
     for other in others:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from device_contract import SimulatorContract
+from plain_gaits import PLAIN_GAITS
 from scores import measured
-from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.servo import Servo
 from undula.descriptions.skin import Skin
@@ -52,9 +52,9 @@ def score(simulator, gait, snake=Snake(), terrain=FLAT, **options):
         ("sidewinding", Snake(servo=Servo(delay_s=0.04, dead_band_rad=0.02, dry_friction_n_m=0.05)), "flat"),
     ],
 )
-def test_a_named_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
+def test_a_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
     ours, theirs = (
-        score(simulator, load_gait(name), snake, load_terrain(terrain))
+        score(simulator, PLAIN_GAITS[name], snake, load_terrain(terrain))
         for simulator in (FastBody, MujocoBody)
     )
     assert ours.speed_m_s == pytest.approx(theirs.speed_m_s, rel=0.06)
@@ -67,7 +67,7 @@ def test_a_named_gait_scores_as_it_does_in_mujoco(name, snake, terrain):
 
 
 def test_a_score_does_not_depend_on_the_starting_heading():
-    gait, snake = load_gait("sidewinding"), Snake(skin=Skin(friction=0.2, friction_across=0.4))
+    gait, snake = PLAIN_GAITS["sidewinding"], Snake(skin=Skin(friction=0.2, friction_across=0.4))
     ahead, *others = (
         score(FastBody, gait, snake, start=Start(heading_deg=heading)) for heading in (0, 35, -143)
     )
@@ -77,7 +77,7 @@ def test_a_score_does_not_depend_on_the_starting_heading():
 
 @pytest.mark.parametrize("links", [1, 3, 25, 100])
 def test_a_snake_may_have_any_number_of_links(links):
-    gait = load_gait("sidewinding").model_copy(update={"period_s": 20.0})  # a long snake's wire is slow
+    gait = PLAIN_GAITS["sidewinding"].model_copy(update={"period_s": 20.0})  # a long snake's wire is slow
     streams = play(FastBody, gait, Snake(links=links), seconds=3)
     assert np.abs(streams["joints"].values[-1] - streams["sent"].values[-2]).max() < 0.2
     assert np.abs(streams["joints"].values[:, -1]).max() > 0.1
