@@ -65,8 +65,8 @@ class RefinementSetup(Stored):
         if self.start is None:
             if self.simulated_search().engine != "fast":
                 raise ValueError(
-                    "on this terrain or belly, a first gait takes long to learn. "
-                    "Learn one with --on mujoco, and give it as --start."
+                    "the batch engine cannot simulate this robot or terrain, and MuJoCo learns slowly. "
+                    "Learn a gait with --on mujoco first, and give it as --start."
                 )
             whole_cycles(self.settle_s, self.seconds, PERIOD_S.high)
         else:

@@ -152,7 +152,7 @@ def test_gaits_are_ranked_by_speed_where_there_is_no_meter():
 
 @pytest.fixture
 def upright(monkeypatch):
-    """Skip the MuJoCo run that foresees a trial's roll, which costs more than a trial on the batch engine."""
+    """Skip the MuJoCo run that foresees each trial's roll."""
     monkeypatch.setattr("undula.app.lab.trials.foresee", lambda *trial: Score())
 
 
