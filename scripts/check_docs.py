@@ -1,0 +1,121 @@
+"""Run the examples of the README and the manual, each page in a scratch folder of its own.
+
+| block                  | what happens                                                               |
+| ```sh                  | each `undula` line runs, and must succeed                                  |
+| ```sh by-hand          | it needs equipment, your own files or a person, so its lines are only parsed |
+| ```toml title="F"      | it is saved as F for the lines that follow; a ```csv block likewise          |
+| ```toml                | it must load as one of undula's files, or as part of a rig                 |
+| ```python              | a page's blocks run as one script, after its commands                      |
+| ```python by-hand      | it is compiled, and its imports run                                        |
+"""
+
+import ast
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from undula.app.cli.main import app
+from undula.app.drive.sequence_file import load_sequence
+from undula.app.drive.waypoints import load_waypoints
+from undula.app.rigs.arm import ArmRig
+from undula.app.rigs.snake import SnakeRig
+from undula.controllers.gaits.library import load_gait
+from undula.descriptions.arm import Arm
+from undula.descriptions.servo import Servo
+from undula.descriptions.snake import Snake
+from undula.errors import InputError
+from undula.terrains.library import load_terrain
+
+ROOT = Path(__file__).resolve().parent.parent
+LOADERS = (
+    *(load_gait, load_terrain, load_sequence, load_waypoints),
+    *(kind.load for kind in (SnakeRig, ArmRig, Snake, Arm, Servo)),
+)
+BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+SHORT_SEARCH = ("--evaluations", "256", "--finalists", "2")
+
+
+class Broken(Exception):
+    """An example that does not work."""
+
+
+def commands(block: str) -> Iterator[list[str]]:
+    for line in block.replace("\\\n", " ").splitlines():
+        words = shlex.split(line, comments=True)
+        if words[:1] == ["undula"]:
+            yield words[1:]
+
+
+def run(command: list[str], folder: Path) -> None:
+    finished = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900, check=False)
+    if finished.returncode:
+        raise Broken(f"{shlex.join(command[1:])}\n{finished.stderr}")
+
+
+def check_commands(block: str, by_hand: bool, folder: Path) -> None:
+    for words in commands(block):
+        if by_hand:
+            app.parse_args(words, exit_on_error=False)
+        else:
+            is_long = words[0] == "learn" and "--evaluations" not in words
+            run([str(Path(sys.executable).with_name("undula")), *words, *SHORT_SEARCH * is_long], folder)
+
+
+def check_toml(block: str, folder: Path) -> None:
+    path = folder / "example.toml"
+    for text in (block, f'{block}\n[actuator]\nkind = "minissc"\n'):
+        path.write_text(text, encoding="utf-8")
+        for load in LOADERS:
+            with suppress(InputError):
+                load(path)
+                return
+    raise Broken(f"This is none of undula's files:\n{block}")
+
+
+def imports_of(block: str) -> str:
+    statements = ast.parse(block).body
+    return "\n".join(ast.unparse(line) for line in statements if isinstance(line, ast.Import | ast.ImportFrom))
+
+
+def check_page(page: Path, folder: Path) -> None:
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    script = []
+    for language, marks, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        by_hand = "by-hand" in marks
+        if title := re.search(r'title="(.+)"', marks):
+            (folder / title[1]).write_text(block, encoding="utf-8")
+        if language == "sh":
+            check_commands(block, by_hand, folder)
+        elif language == "toml" and not by_hand:
+            check_toml(block, folder)
+        elif language == "python":
+            script.append(imports_of(block) if by_hand else block)
+    if script:
+        (folder / "example.py").write_text("\n".join(script), encoding="utf-8")
+        run([sys.executable, "example.py"], folder)
+
+
+def main() -> int:
+    pages = [Path(name) for name in sys.argv[1:]] or [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    failures = 0
+    for page in pages:
+        started = time.monotonic()
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                check_page(page, Path(folder))
+                print(f"ok      {page.name} ({time.monotonic() - started:.0f} s)", flush=True)
+            except Exception as error:
+                failures += 1
+                print(f"BROKEN  {page.name}: {error}", flush=True)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
