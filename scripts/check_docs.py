@@ -22,11 +22,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from undula.app.cli.main import app
-from undula.app.drive.sequence_file import load_sequence
-from undula.app.drive.waypoints import load_waypoints
+from undula.app.drive.route import Route
 from undula.app.rigs.arm import ArmRig
 from undula.app.rigs.snake import SnakeRig
 from undula.controllers.gaits.library import load_gait
+from undula.controllers.steering.sequence import GaitSequence
 from undula.descriptions.arm import Arm
 from undula.descriptions.servo import Servo
 from undula.descriptions.snake import Snake
@@ -35,8 +35,9 @@ from undula.terrains.library import load_terrain
 
 ROOT = Path(__file__).resolve().parent.parent
 LOADERS = (
-    *(load_gait, load_terrain, load_sequence, load_waypoints),
-    *(kind.load for kind in (SnakeRig, ArmRig, Snake, Arm, Servo)),
+    load_gait,
+    load_terrain,
+    *(kind.load for kind in (SnakeRig, ArmRig, Snake, Arm, Servo, Route, GaitSequence)),
 )
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 SHORT_SEARCH = ("--evaluations", "256", "--finalists", "2")
@@ -81,7 +82,9 @@ def check_toml(block: str, folder: Path) -> None:
 
 def imports_of(block: str) -> str:
     statements = ast.parse(block).body
-    return "\n".join(ast.unparse(line) for line in statements if isinstance(line, ast.Import | ast.ImportFrom))
+    return "\n".join(
+        ast.unparse(line) for line in statements if isinstance(line, ast.Import | ast.ImportFrom)
+    )
 
 
 def check_page(page: Path, folder: Path) -> None:

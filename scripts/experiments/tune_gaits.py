@@ -61,6 +61,8 @@ def tune(name: str, out: Path, mujoco_evaluations: int) -> None:
     settings = {"encoding": "nearby", "starts": [gait], "objective": objective, "finalists": 3}
     rig = SnakeRig().simulated("fast").dressed_for(gait)
     setup = SearchSetup(settings=settings, rig=rig, terrain=gait.terrain, start=gait.start)
+    if "max_roll_turns" in objective:  # from the very start, or a gait may first fall on its side
+        setup = setup.changed(settle_s=0.0)
     may_turn = "heading_deg" not in objective
     faithful = limited(MujocoEvaluator(setup.conditions()), may_turn)
     if setup.engine == "fast":

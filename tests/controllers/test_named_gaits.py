@@ -88,6 +88,7 @@ def test_rectilinear_goes_head_first_on_a_vertical_wave_from_the_tail():
     moved = motion("rectilinear")
     assert abs(moved.score.heading_deg) < 15
     assert moved.wave_direction > 0
+    assert moved.axes[:, :, 2, 2].mean(axis=1).min() > 0.7  # it has not fallen on its side
     assert moved.joints[:, 1::2].std(axis=0).max() < 0.2 * moved.joints[:, 0::2].std(axis=0).min()
 
 

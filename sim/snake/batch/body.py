@@ -34,6 +34,7 @@ class FastBody:
         self.sensors = snake_sensors(snake.joints)
         self._snake, self._terrain, self._heading = snake, terrain, math.radians(start.heading_deg)
         self._lying = set_down(snake, terrain, start)
+        self._ground = Rotation.from_matrix(terrain.ground_axes)
         self._trim_errors = snake.trim_errors
         self._commands = zeros(Command, 3, snake.joints)
         self._order = itertools.count()  # of two targets for one instant, the later call wins
@@ -54,14 +55,11 @@ class FastBody:
         heapq.heappush(self._arriving, (time + self._snake.servo.delay_s, next(self._order), joint, angle))
 
     def state(self) -> Floats:
-        robot, bodies, to_world = self.pack.robot[0], self.pack.bodies, self._terrain.ground_axes
-        offsets = _first_lane(bodies, "tangent") * _first_lane(bodies, "length")[:, None]
-        to_centre = np.average(np.cumsum(offsets, axis=0) - offsets, 0, _first_lane(bodies, "mass"))
-        head = Rotation.from_quat([*robot["head_vector"][:, 0], robot["head_scalar"][0]])
+        bodies, to_world, head = self.pack.bodies, self._terrain.ground_axes, self._head_on_ground()
         return np.concatenate(
             [
-                self._centre - to_world @ to_centre,
-                (Rotation.from_matrix(to_world) * head).as_quat(scalar_first=True),
+                self._head_tip(),
+                (self._ground * head).as_quat(scalar_first=True),
                 _first_lane(self.pack.joints, "angle"),
                 to_world @ _first_lane(bodies, "velocity")[0],
                 head.inv().apply(_first_lane(bodies, "spin")[0]),
@@ -90,6 +88,18 @@ class FastBody:
             samples += self._sample(*(float(reading[name][0, 0]) for name in names))
         return samples
 
+    def _head_tip(self) -> Floats:
+        bodies = self.pack.bodies
+        offsets = _first_lane(bodies, "tangent") * _first_lane(bodies, "length")[:, None]
+        masses = _first_lane(bodies, "mass")
+        to_centre = masses @ (np.cumsum(offsets, axis=0) - offsets) / masses.sum()
+        tip: Floats = self._centre - self._terrain.ground_axes @ to_centre
+        return tip
+
+    def _head_on_ground(self) -> Rotation:
+        robot = self.pack.robot[0]
+        return Rotation.from_quat([*robot["head_vector"][:, 0], robot["head_scalar"][0]])
+
     def _apply_targets(self) -> None:
         """Make the next sample period one frame, in which each joint gets the last target that arrives."""
         joints, targets = self.pack.joints, self._commands["angle"]
@@ -104,14 +114,13 @@ class FastBody:
             joints["max_torque"][joint] = self._max_torque
 
     def _sample(self, facing: float, roll: float, *powers: float) -> list[Sample]:
-        time, state = self._samples * SAMPLE_PERIOD_S, self.state()
-        rotation = Rotation.from_quat(state[3:7], scalar_first=True).as_rotvec()
+        time, rotation = self._samples * SAMPLE_PERIOD_S, (self._ground * self._head_on_ground()).as_rotvec()
         return [
             Sample(POSITION.name, time, self._centre.copy()),
             Sample(ATTITUDE.name, time, np.array([facing, roll])),
             Sample(POWER.name, time, np.array(powers)),
             Sample(JOINTS, time, _first_lane(self.pack.joints, "angle")),
-            Sample(POSE.name, time, np.concatenate([state[:3], rotation])),
+            Sample(POSE.name, time, np.concatenate([self._head_tip(), rotation])),
         ]
 
 
