@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from undula.app.calibrate.fit_file import MAX_CURVES
 from undula.arrays import Floats
 from undula.calibration.motion import Motion
-from undula.calibration.steps.fitting import StepFit, Trace
-from undula.calibration.swing.fitting import SwingFit
+from undula.calibration.steps.fitting import Trace
 from undula.errors import InputError
 from undula.runs.outputs import check_new_file, write_new_file
 
 FORMATS = ("png", "svg", "pdf")
-_MAX_LOGS_SHOWN = 8
 _MEASURED: dict[str, Any] = {
     "color": "0.55",
     "linestyle": "",
@@ -30,10 +30,10 @@ _LINEAR: dict[str, Any] = {"color": "#d55e00", "linewidth": 1.0, "linestyle": "-
 _TARGET: dict[str, Any] = {"color": "black", "linewidth": 0.6, "drawstyle": "steps-post"}
 
 
-def plot_steps(fit: StepFit) -> Figure:
+def plot_steps(every: Sequence[Trace]) -> Figure:
     """Return a row for each log, and close views of the smallest and largest steps."""
-    traces = fit.traces[:_MAX_LOGS_SHOWN]
-    steps = [(trace, rows) for trace in fit.traces for rows in trace.steps if rows.stop - rows.start > 2]
+    traces = every[:MAX_CURVES]
+    steps = [(trace, rows) for trace in every for rows in trace.steps if rows.stop - rows.start > 2]
     steps.sort(key=lambda step: np.ptp(step[0].model[step[1]]))
     count = len(traces) + bool(steps)
     figure = Figure(figsize=(11, 0.4 + 4 * count), layout="constrained")
@@ -54,13 +54,28 @@ def plot_steps(fit: StepFit) -> Figure:
     return figure
 
 
-def plot_swing(fit: SwingFit) -> Figure:
+def plot_swing(trace: Trace) -> Figure:
     """Return the whole log, with the pendulum over the part that was fitted."""
     figure = Figure(figsize=(11, 5.5), layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=(2, 1))
-    _draw_measured(above, below, fit.motion, slice(None), fit.motion.name)
-    _draw_model(above, below, fit.swing, slice(None), fit.model, "pendulum", _MODEL)
+    _draw_measured(above, below, trace.motion, slice(None), trace.motion.name)
+    _draw_model(above, below, trace.motion, slice(None), trace.model, "pendulum", _MODEL)
     above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, markerscale=2)
+    return figure
+
+
+def plot_friction(runs: Sequence[Mapping[str, Any]]) -> Figure:
+    """Return each run's simulated speed and power against those measured. Rows are as `--json` gives them."""
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    quantities = ("speed", "m_s", "m/s"), ("power", "w", "W")
+    for axes, (name, ending, unit) in zip(figure.subplots(1, 2), quantities, strict=True):
+        keys = [f"{name}{when}_{ending}" for when in ("", "_before", "_after")]
+        measured, before, after = np.array([[run[key] for run in runs] for key in keys], dtype=np.float64)
+        axes.plot(measured, before, "o", color=_LINEAR["color"], markerfacecolor="none", label="before")
+        axes.plot(measured, after, "o", color=_MODEL["color"], label="fitted")
+        axes.axline((0, 0), slope=1, color="0.6", linewidth=0.8)
+        axes.set(xlabel=f"measured {name} ({unit})", ylabel=f"simulated {name} ({unit})")
+        axes.legend()
     return figure
 
 

@@ -53,7 +53,8 @@ def draw_reach(reached: Reach) -> Figure:
             across, upward = _MM * np.array(obstacle.centre_m)[plane]
             view.add_patch(Circle((across, upward), _MM * obstacle.radius_m, color="#b5322a", alpha=0.3))
         view.plot(*tips[:, plane].T, color=_SEEN, label="tracked tip")
-        view.plot(*(_MM * planned.markers[:, -1, plane]).T, "--", color=_PREDICTED, label="first plan")
+        if np.isfinite(planned.markers).any():  # a run's log does not keep it
+            view.plot(*(_MM * planned.markers[:, -1, plane]).T, "--", color=_PREDICTED, label="first plan")
         view.plot(*goals[:-1, plane].T, ".", color=_GOAL)
         view.plot(*goals[-1, plane], "*", color=_GOAL, markersize=13, label="target")
         view.set(xlabel=f"{'xyz'[plane[0]]} (mm)", ylabel=f"{'xyz'[plane[1]]} (mm)")
@@ -69,6 +70,6 @@ def draw_reach(reached: Reach) -> Figure:
         axes[name].axvline(task.horizon_s, color=_GOAL, linewidth=1)
         axes[name].set(xlim=(0, sent.times[-1]))
     figure.legend(*axes["a"].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    mode = "Open loop" if reached.feedback is None else "MPC"
+    mode = "MPC" if reached.run.configuration["mpc"] else "Open loop"
     figure.suptitle(f"{mode}: {_MM * reached.error_m:.2f} mm from the target at {task.horizon_s:g} s")
     return figure

@@ -76,7 +76,10 @@ def looking(azimuth_deg: float, elevation_deg: float) -> Floats:
 def best_angles(scene: Scene, backbones: Floats) -> tuple[float, float]:
     """Return the azimuth and elevation in degrees that show these backbones, of (time, point, 3), well."""
     if not isinstance(scene, SnakeScene):
-        return 25.0, 18.0
+        goals = scene.targets @ scene.upright.T
+        level = np.vstack([backbones[:, -1], goals, np.zeros(3)])[:, :2]
+        x, y = np.linalg.eigh(level.T @ level)[1][:, -1]  # the way in which the tip swings farthest
+        return math.degrees(math.remainder(math.atan2(y, x), math.pi)) + 20.0, 18.0
     if len(scene.targets):
         return 10.0, 50.0
     if isinstance(scene.terrain, Pipe):

@@ -90,11 +90,13 @@ class _Painter:
         sun = replace(view, axes=self._sun, half_width_m=reach, size=(_SUN_CELLS, _SUN_CELLS), parallel=True)
         shadows, _ = _cast(np.concatenate([robot, solids[solids["form"] != TUBE]]), sun)
         grid = min(_GRIDS_M, key=lambda spacing: abs(math.log(4 * spacing / view.half_width_m)))
-        lighting = Lighting(sun.axes, sun.rays()[0], sun.pixel_m, shadows, view.focus, reach, grid)
+        lighting = Lighting(
+            -sun.axes[:, 2], sun.axes.T.copy(), sun.rays()[0], sun.pixel_m, shadows, view.focus, reach, grid
+        )
         extras = [
             stage.line(self._trail_until(time), 2 * view.pixel_m),
             stage.goals(scene, view.pixel_m),
-            stage.ground(scene, view.focus, view.half_width_m, grid),
+            stage.ground(scene, view.focus, view.half_width_m),
         ]
         shapes = np.concatenate([robot, solids, self._upright(np.concatenate(extras))])
         halos = robot[: len(frame.touching)][frame.touching]

@@ -29,7 +29,7 @@ _WIDTHS = {".gif": 560, ".mp4": 960, ".png": 1440}
 _RATES_HZ = {".gif": 20, ".mp4": 30}  # a GIF's frame lasts a whole number of hundredths of a second
 _STILLS = 4
 _STILL_COLOURS, _FILM_COLOURS = 200, 48
-_SETTLE_S, _GAIT_S = 2.0, 4.0
+_SETTLE_S, _GAIT_S, _LONGEST_GAIT_S = 2.0, 4.0, 600.0
 
 
 class Shot(Description):
@@ -102,6 +102,11 @@ def render_gait(
     cycles = 1 if out.suffix.lower() == ".png" else max(1, round(_GAIT_S / gait.period_s))
     start = _SETTLE_S if shot.start_s is None else shot.start_s
     seconds = shot.seconds or cycles * gait.period_s
+    if start + seconds > _LONGEST_GAIT_S:
+        raise InputError(
+            f"A gait is simulated for at most {_LONGEST_GAIT_S:g} s here. "
+            "Lower --start or --seconds, or record it with `undula run` and render that."
+        )
     recorded = play(gait, rig, seconds=max(start + seconds, gait.period_s), settle_s=0.0)
     return render(recorded, out, shot.changed(start_s=start, seconds=seconds), on_progress)
 

@@ -12,14 +12,9 @@ from undula.terrains.obstacles import Obstacles
 from undula.terrains.pipes import Pipe, PipeInside
 from undula.terrains.solids import Box, Cylinder, Solid
 
-SKIN, HEAD, SILICONE = (24.0, 138.0, 158.0), (226.0, 74.0, 52.0), (240.0, 140.0, 110.0)
-STONE, WALL, GOAL, TRAIL = (
-    (214.0, 203.0, 184.0),
-    (150.0, 170.0, 196.0),
-    (46.0, 160.0, 87.0),
-    (124.0, 92.0, 196.0),
-)
-_EYE, _OBSTACLE = (20.0, 24.0, 32.0), (214.0, 60.0, 50.0)
+SKIN, HEAD, _EYE = (24.0, 138.0, 158.0), (226.0, 74.0, 52.0), (20.0, 24.0, 32.0)
+STONE, WALL, _OBSTACLE = (214.0, 203.0, 184.0), (150.0, 170.0, 196.0), (214.0, 60.0, 50.0)
+GOAL, TRAIL = (46.0, 160.0, 87.0), (124.0, 92.0, 196.0)
 _FAR = 1e4
 _NOTHING = np.empty(0, SHAPE)
 
@@ -44,7 +39,7 @@ def fixtures(scene: Scene) -> tuple[Shapes, Shapes]:
     return np.concatenate([solids[~clear], footings]), np.concatenate([solids[clear], *obstacles])
 
 
-def ground(scene: Scene, focus: Floats, half_width_m: float, grid_m: float) -> Shapes:
+def ground(scene: Scene, focus: Floats, half_width_m: float) -> Shapes:
     """Return the ground near a point. A slope is a ramp, whose edges show that it rises."""
     if scene.ground_axes is None:  # a floor under the arm, whose shadow there shows depth
         return _shapes(
@@ -57,9 +52,8 @@ def ground(scene: Scene, focus: Floats, half_width_m: float, grid_m: float) -> S
         )
     if scene.ground_axes[2, 2] == 1:
         return _shapes(BOX, GROUND, PAPER, (0, 0, -1), np.eye(3), (_FAR, _FAR, 1))
-    pitch, depth = 5 * grid_m, 0.04 * half_width_m
-    half = _FAR, 0.5 * half_width_m + pitch / 2, depth
-    centre = scene.ground_axes @ [0, pitch * round(focus[1] / pitch), -depth]
+    half = _FAR, 0.55 * half_width_m, 0.04 * half_width_m
+    centre = scene.ground_axes @ [0, focus[1], -half[2]]
     return _shapes(BOX, GROUND, (236.0, 230.0, 218.0), centre, scene.ground_axes, half)
 
 
@@ -76,12 +70,13 @@ def line(points: Floats, radius_m: float, colour: Vector = TRAIL) -> Shapes:
 def robot(scene: Scene, frame: Frame) -> Shapes:
     """Return a shape for each body, and after them the snake's eyes."""
     starts, ends = frame.backbone[:-1], frame.backbone[1:]
-    bodies = _between(starts, ends, scene.radii, GLOSSY, SILICONE)
-    if frame.axes is None:
+    bodies = _between(starts, ends, scene.radii, GLOSSY, SKIN)
+    bodies["colour"] *= np.where((np.arange(len(bodies)) + 1) // 2 % 2, 1.0, 0.86)[:, None]
+    if frame.axes is None:  # the arm, which ends flat at its tip
+        bodies["form"][-3:] = CYLINDER
+        bodies["half"][-3:, 0] *= 1.15  # so that no gap opens on the outside of a bend
         return bodies
     bodies["axes"], bodies["pattern"][1:] = frame.axes, STRIPED
-    links = (np.arange(len(bodies)) + 1) // 2
-    bodies["colour"] = np.outer(np.where(links % 2, 1.0, 0.86), SKIN)
     bodies["colour"][0] = HEAD
     radius = scene.radii[0]
     bodies["half"][0, 1:] = 1.03 * radius  # so that the neck's colour does not show through

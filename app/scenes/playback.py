@@ -1,5 +1,6 @@
 """A recorded run, seen at any time."""
 
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ class Playback:
         rows = rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
         return stream.times[rows], stream.values[rows, -3:]
 
-    def series(self, most: int = 2000) -> list[Series]:
+    def series(self, most: int = 2000, start_s: float = 0.0, end_s: float = np.inf) -> list[Series]:
         """Return whichever of power, distance, and angles or tensions the run has, at up to `most` times.
 
         In a longer run each value is the mean of its stretch of time.
@@ -73,16 +74,16 @@ class Playback:
         streams, found = self.run.streams, []
 
         def add(title: str, unit: str, names: list[str], times: Floats, values: Floats) -> None:
-            if np.isfinite(values[playing := times >= 0]).any():
+            if np.isfinite(values[playing := (times >= start_s) & (times <= end_s)]).any():
                 found.append(
                     Series(title, unit, tuple(names), *_means(times[playing], values[playing], most))
                 )
 
         if (power := streams.get(POWER.name)) is not None:
-            columns = [column for column in reversed(POWER.columns) if column in power.columns]
+            columns = [column for column in ("electrical_w", "mechanical_w") if column in power.columns]
             values = power.values[:, [power.columns.index(column) for column in columns]]
             add("Power", "W", [column.removesuffix("_w") for column in columns], power.times, values)
-        times, points = self.trail(most)
+        times, points = self.trail(sys.maxsize)
         is_snake = self.scene.robot == "snake"
         if is_snake:
             travelled = np.linalg.norm(points - points[:1], axis=1, keepdims=True)
@@ -91,7 +92,7 @@ class Playback:
             missed = np.linalg.norm(points - self.scene.targets[-1], axis=1, keepdims=True)
             add("Distance from the target", "mm", ["distance"], times, 1000 * missed)
         else:
-            add("Tip", "mm", list("xyz"), times, 1000 * points)
+            add("Tip position", "mm", list("xyz"), times, 1000 * points)
         for name, word in (("sent", "Commanded"), (JOINTS if is_snake else "tension", "Measured")):
             if (stream := streams.get(name)) is None:
                 continue

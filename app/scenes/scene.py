@@ -63,7 +63,8 @@ class Scene(ABC):
         """Return the frame for each stream's latest sample, `sent` included. Any may be missing."""
 
     def _power(self, latest: Mapping[str, Sample]) -> float | None:
-        power = known(latest, POWER.name, slice(0, 1) if self.is_metered else slice(1, 2))
+        column = 0 if self.is_metered else POWER.columns.index("electrical_w")
+        power = known(latest, POWER.name, slice(column, column + 1))
         return None if power is None else float(power[0])
 
 

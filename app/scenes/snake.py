@@ -31,14 +31,14 @@ class SnakeScene(Scene):
 
     @classmethod
     def of(cls, configuration: Mapping[str, Any], has_pose: bool | None = None) -> Self:
-        setup = validate(RunSetup, {k: v for k, v in configuration.items() if k != "waypoints_m"}, MANIFEST)
+        setup = validate(RunSetup, configuration, MANIFEST)
         rig, snake = setup.rig, setup.rig.robot
         has_pose = not rig.actuator.is_board if has_pose is None else has_pose
         # Nothing says where a real robot's surroundings stand.
         terrain, start = (
             (FLAT, STRAIGHT) if rig.is_hardware and not has_pose else (setup.terrain, setup.start)
         )
-        places = np.array(configuration.get("waypoints_m") or [], dtype=np.float64).reshape(-1, 2)
+        places = np.array(setup.waypoints_m or [], dtype=np.float64).reshape(-1, 2)
         normal = terrain.ground_axes[:, 2]
         waypoints = np.column_stack([places, -places @ normal[:2] / normal[2]])
         simulator = "MuJoCo, behind emulated boards" if rig.actuator.is_board else rig.where

@@ -5,16 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from undula.app.reports.demo import BENCHMARK, RUNS, SEARCH, SERIAL, SIMULATED
+from undula.app.reports.writing import write_report
 from undula.app.rigs.snake import load_snake_rig
 from undula.app.snake.learning import SearchSetup, learn
-from undula.app.snake.pictures import demo_picture
 from undula.app.snake.playing import play, score_run
-from undula.app.snake.search_folder import GAIT_FILE, LOG_FILE
+from undula.app.snake.search_folder import GAIT_FILE
 from undula.controllers.gaits.library import load_gait
 from undula.descriptions.files import validate
-from undula.learning.search.log import read_costs
 from undula.metrics import Score
-from undula.runs.outputs import check_unused, write_new_file
+from undula.runs.outputs import check_unused
+
+REPORT_FILE = "report.html"
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Demo:
     """What the demo made."""
 
     gait: Path
-    picture: Path
+    report: Path
     scores: dict[str, Score]
 
 
@@ -40,20 +42,20 @@ def demo(
     """Run the demo in a new or empty folder."""
     check_unused(out)
     on_stage("Learning a gait from scratch. The first time, the simulator takes a while to compile.")
-    learn(setup, out / "search", on_progress=on_progress)
-    gait_path = out / "search" / GAIT_FILE
+    learn(setup, out / SEARCH, on_progress=on_progress)
+    gait_path = out / SEARCH / GAIT_FILE
     gait, simulator = load_gait(gait_path), load_snake_rig("mujoco")
 
-    runs = {"learned, simulated": play(gait, simulator, out=out / "simulated")}
+    runs = {SIMULATED: play(gait, simulator, out=out / SIMULATED)}
     if sys.platform == "win32":
         on_stage("Windows has no pseudo-terminal, so the run over serial is left out.")
     else:
         on_stage("Playing it through the serial driver into the emulated snake, in real time.")
-        runs["learned, over serial"] = play(gait, load_snake_rig("emulator"), out=out / "serial")
-    runs["sidewinding"] = play(load_gait("sidewinding"), simulator, out=out / "sidewinding")
+        runs[SERIAL] = play(gait, load_snake_rig("emulator"), out=out / SERIAL)
+    runs[BENCHMARK] = play(load_gait(BENCHMARK), simulator, out=out / BENCHMARK)
 
-    scores = {name: score_run(recorded) for name, recorded in runs.items()}
-    benchmark = scores["sidewinding"].specific_resistance_electrical
-    picture = out / "demo.png"
-    write_new_file(picture, demo_picture(runs, list(read_costs(out / "search" / LOG_FILE)), benchmark))
-    return Demo(gait_path, picture, scores)
+    on_stage("Writing the report.")
+    write_report(out, out / REPORT_FILE)
+    return Demo(
+        gait_path, out / REPORT_FILE, {RUNS[name]: score_run(recorded) for name, recorded in runs.items()}
+    )

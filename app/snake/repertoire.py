@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from undula.controllers.gaits.gait import Gait
+from undula.descriptions.files import read_text
+from undula.errors import InputError
 from undula.learning.encodings.encoding import Encoding
 from undula.learning.objective import WORST_COST
 from undula.learning.optimisers.map_elites import Elite
@@ -13,12 +16,32 @@ from undula.runs.outputs import replace_file
 REPERTOIRE_FILE = "repertoire.csv"
 
 
+class Entry(NamedTuple):
+    """A row of the index."""
+
+    gait: str
+    heading_deg: float
+    speed_m_s: float
+    cost: float
+
+
+def read_repertoire(folder: Path) -> list[Entry]:
+    """Return the index of a search's repertoire, which is empty if it made none."""
+    if not (path := folder / REPERTOIRE_FILE).exists():
+        return []
+    rows = [line.split(",") for line in read_text(path).splitlines()[1:]]
+    try:
+        return [Entry(gait, float(heading), float(speed), float(cost)) for gait, heading, speed, cost in rows]
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {error}. Restore it as the search wrote it.") from error
+
+
 def write_repertoire(
     elites: Sequence[Elite], encoding: Encoding, folder: Path, write_gait: Callable[[Gait, Path], None]
 ) -> None:
     """Write the elites that keep the objective's limits."""
     (folder / "repertoire").mkdir(exist_ok=True)
-    lines = ["gait,heading_deg,speed_m_s,cost"]
+    lines = [",".join(Entry._fields)]
     for genome, cost, heading, speed in elites:
         if cost < WORST_COST:
             side = "left" if heading > 0 else "right"

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-from matplotlib.image import imread
 
 from fakes import needs_pseudo_terminal, start_undula, wait_until
 from undula.app.snake import demo
@@ -130,7 +129,8 @@ def test_bad_settings_are_refused_before_anything_is_written(undula, write, argu
 
 
 @needs_pseudo_terminal
-def test_the_demo_learns_plays_over_serial_and_draws(undula, monkeypatch):
+def test_the_demo_learns_plays_over_serial_and_reports(undula, monkeypatch):
+    monkeypatch.setattr("undula.app.reports.page.media.FILM_RATE_HZ", 1)
     small = SearchSetup(settings={"evaluations": 300, "finalists": 1})
     monkeypatch.setattr(demo, "demo_setup", lambda seed: small)
     shown = undula("demo", "--out", "demo", "--json").json()
@@ -138,7 +138,8 @@ def test_the_demo_learns_plays_over_serial_and_draws(undula, monkeypatch):
     assert all(score["speed_m_s"] > 0.02 for score in shown["scores"].values())
     manifest = json.loads(Path("demo/serial/manifest.json").read_text())
     assert manifest["configuration"]["rig"]["emulator"] is not None
-    assert imread(shown["picture"]).std() > 0.05
+    page = Path(shown["report"]).read_text(encoding="utf-8")
+    assert all(words in page for words in ("learned, over serial", "The best of 300 gaits", "image/webp"))
 
 
 def test_where_the_batch_engine_does_not_apply_mujoco_learns_and_the_gait_carries_its_stage(undula, write):

@@ -2,13 +2,26 @@
 
 from pathlib import Path
 
+from undula.app.cli.calibrate.results import Keep, check_outputs, keep_fit
 from undula.app.cli.output import JsonFlag, note, print_json, print_table, warn
+from undula.app.command_line import command
 from undula.errors import InputError
+
+_RUN_KEYS = (
+    "run",
+    "speed_m_s",
+    "speed_before_m_s",
+    "speed_after_m_s",
+    "power_w",
+    "power_before_w",
+    "power_after_w",
+)
 
 
 def friction(
     *run: Path,
     out: Path | None = None,
+    keep: Keep = None,
     robot: Path | None = None,
     directional: bool = False,
     json: JsonFlag = False,
@@ -21,46 +34,45 @@ def friction(
         robot: The robot file to start from. By default, the runs' own robot.
         directional: Also fit the friction across the body, which takes three times as long.
     """
+    from undula.app.calibrate.fit_file import FitFile
     from undula.app.calibrate.friction import fit_runs, read_scored_runs
     from undula.calibration.estimate import summarise
     from undula.descriptions.snake import Snake
-    from undula.runs.outputs import check_new_file
 
     if not run:
         raise InputError("No runs to fit. Record some with: undula compare GAIT... --on RIG --out DIR")
-    if out is not None:
-        check_new_file(out)
+    check_outputs(out, None, keep)
     start, runs = None if robot is None else Snake.load(robot), read_scored_runs(run, warn)
     note(f"Simulating {len(runs)} runs at several frictions.")
     fit = fit_runs(runs, start, directional)
     if out is not None:
         fit.robot.save(out)
         note(f"The fitted robot is in {out}.")
+    warnings = []
     if fit.at_limit:
-        warn("Friction is at the end of the range that was tried. Fit again, with the result as --robot.")
+        warnings.append(
+            "Friction is at the end of the range that was tried. Fit again, with the result as --robot."
+        )
     for each, (speed, power) in zip(runs, fit.after.tolist(), strict=True):
         if (
             abs(speed - each.speed_m_s) > 0.25 * each.speed_m_s + 0.005
             or abs(power / each.power_w - 1) > 0.25
         ):
-            warn(
+            warnings.append(
                 f"The fit misses {each.folder} by over 25%. Check the robot's sizes and mass, and its servo."
             )
+    for warning in warnings:
+        warn(warning)
     rows = [
         (str(each.folder), each.speed_m_s, before[0], after[0], each.power_w, before[1], after[1])
         for each, before, after in zip(runs, fit.before.tolist(), fit.after.tolist(), strict=True)
     ]
+    summary = summarise(fit.figures) | {"runs": [dict(zip(_RUN_KEYS, row, strict=True)) for row in rows]}
+    line = command("calibrate", "friction", *run, robot=robot, directional=directional, out=out)
+    figures, result = summary | {"warnings": warnings}, None if out is None else fit.robot.as_toml()
+    keep_fit(FitFile(kind="friction", command=line, figures=figures, result=result), out, keep)
     if json:
-        keys = (
-            "run",
-            "speed_m_s",
-            "speed_before_m_s",
-            "speed_after_m_s",
-            "power_w",
-            "power_before_w",
-            "power_after_w",
-        )
-        print_json(summarise(fit.figures) | {"runs": [dict(zip(keys, row, strict=True)) for row in rows]})
+        print_json(figures)
         return
     print_table(("run", "speed (m/s)", "simulated", "fitted", "power (W)", "simulated", "fitted"), rows)
     print()

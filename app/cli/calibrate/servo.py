@@ -1,7 +1,6 @@
 """`undula calibrate`: servo models from logs."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import App, Parameter
 
+from undula.app.cli.calibrate.results import Keep, check_outputs, keep_fit, print_fit
 from undula.app.cli.output import JsonFlag, YesFlag, confirm_motion, note, progress
+from undula.app.command_line import command
 from undula.errors import InputError
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def step(
     *log: Path,
     out: Out = None,
     plot: Plot = None,
+    keep: Keep = None,
     stall_torque: StallTorque = None,
     load_inertia: LoadInertia = 0.0,
     added: MoreLogs = None,
@@ -81,12 +83,22 @@ def step(
         raise InputError("--added and --added-inertia go together: the logs, and the inertia that was added.")
     check_positive("added inertia", added_inertia, "kg m²")
     check_scale(stall_torque, load_inertia)
-    _check_outputs(out, plot)
+    check_outputs(out, plot, keep)
     motions, loaded_motions = reading.load(log), reading.load(added or [])
     fit, loaded = fit_steps(motions), None
     if added_inertia is not None:
         loaded = AddedInertia(fit_steps(loaded_motions), added_inertia, added_inertia_error)
-    _deliver(scale_fit(fit, loaded, stall_torque, load_inertia), out, plot, json)
+    line = command(
+        *("calibrate", "step", *log),
+        **vars(reading),
+        stall_torque=stall_torque,
+        load_inertia=load_inertia or None,
+        added=added,
+        added_inertia=added_inertia,
+        added_inertia_error=added_inertia_error or None,
+        out=out,
+    )
+    _deliver(scale_fit(fit, loaded, stall_torque, load_inertia), line, out, plot, keep, json)
 
 
 @app.command(sort_key=1)
@@ -99,6 +111,7 @@ def pendulum(
     steps: MoreLogs = None,
     servo: Path | None = None,
     plot: Plot = None,
+    keep: Keep = None,
     json: JsonFlag = False,
     reading: LogOptions = _FROM_THE_HEADER,
 ) -> None:
@@ -111,24 +124,29 @@ def pendulum(
         steps: Logs of the same servo and load under control. They give the derivative gain.
         servo: In place of those, a servo file whose scale was measured.
     """
-    from undula.app.cli.calibrate.tables import print_swing
+    from undula.app.calibrate.fit_file import Curve, FitFile, swing_trace
     from undula.calibration.steps.fitting import fit_steps
     from undula.calibration.swing.fitting import fit_swing
     from undula.descriptions.servo import Servo
 
     if steps and servo:
         raise InputError("--steps and --servo each give the damping under control. Drop one.")
-    _check_outputs(None, plot)
+    check_outputs(None, plot, keep)
     (motion,) = reading.load([log])
     powered = Servo.load(servo) if servo else fit_steps(reading.load(steps)) if steps else None
     fit = fit_swing(motion, mass, length, powered)
     if plot is not None:
         from undula.app.calibrate.plots import plot_swing, save_plot
 
-        save_plot(plot_swing(fit), plot)
-    print_swing(fit, json)
+        save_plot(plot_swing(swing_trace(fit)), plot)
+    print_fit(fit.summary(), json)
     if plot is not None:
         note(f"The plot is in {plot}.")
+    line = command(
+        "calibrate", "pendulum", log, **vars(reading), mass=mass, length=length, steps=steps, servo=servo
+    )
+    curves = (Curve.of(swing_trace(fit)),)
+    keep_fit(FitFile(kind="pendulum", command=line, figures=fit.summary(), curves=curves), None, keep)
 
 
 @app.command(sort_key=2)
@@ -158,8 +176,9 @@ def record(
         largest: The largest step, in degrees. The joint goes 55% of it each way.
         hold: The seconds from one step to the next, enough for the servo to settle.
         servo: A servo file: the simulated servo, or a real rig's slew limit.
-        folder: A new or empty folder for the run, its log and its plot. By default, a new one under runs/.
+        folder: A new or empty folder for the run, its log and its fit. By default, a new one under runs/.
     """
+    from undula.app.calibrate.fit_file import FIT_FILE
     from undula.app.calibrate.recording import StepPlan, choose_device, record_steps
     from undula.calibration.steps.fitting import fit_steps
     from undula.calibration.steps.scale import check_scale, scale_fit
@@ -168,7 +187,7 @@ def record(
 
     plan = StepPlan(0 if alone else joint, math.radians(largest), hold)
     check_scale(stall_torque, load_inertia)
-    _check_outputs(out, None)
+    check_outputs(out, None, None)
     device, rate_hz = choose_device(
         on, None if servo is None else Servo.load(servo), load_inertia, port, joint if alone else None
     )
@@ -184,30 +203,46 @@ def record(
         )
     note(f"The log is in {log}. `undula calibrate step` fits it again.")
     fit = fit_steps(_FROM_THE_HEADER.load([log]))
-    _deliver(scale_fit(fit, None, stall_torque, load_inertia), out, folder / "fit.png", json)
+    steps = {
+        "on": on,
+        "port": port,
+        "joint": joint,
+        "alone": alone,
+        "largest": largest,
+        "hold": hold,
+        "servo": servo,
+    }
+    line = command(
+        "calibrate", "record", **steps, stall_torque=stall_torque, load_inertia=load_inertia or None, out=out
+    )
+    _deliver(
+        scale_fit(fit, None, stall_torque, load_inertia),
+        line,
+        out,
+        folder / "fit.png",
+        folder / FIT_FILE,
+        json,
+    )
 
 
-def _check_outputs(out: Path | None, plot: Path | None) -> None:
-    from undula.runs.outputs import check_new_file
+def _deliver(
+    calibration: "Calibration", line: str, out: Path | None, plot: Path | None, keep: Path | None, json: bool
+) -> None:
+    from undula.app.calibrate.fit_file import MAX_CURVES, Curve, FitFile
 
-    if out is not None:
-        check_new_file(out)
-    if plot is not None:
-        from undula.app.calibrate.plots import check_plot_path
-
-        check_plot_path(plot)
-        if out is not None and os.path.realpath(out) == os.path.realpath(plot):
-            raise InputError(f"--out and --plot are both {out}. Give each its own name.")
-
-
-def _deliver(calibration: "Calibration", out: Path | None, plot: Path | None, json: bool) -> None:
-    from undula.app.cli.calibrate.tables import print_calibration
-
+    summary, traces = calibration.summary(), calibration.fit.traces
+    summary["servo_file"] = out and str(out)
     if out is not None:
         calibration.servo.save(out)
+        summary["warnings"] += filter(None, [calibration.assumption])
     if plot is not None:
         from undula.app.calibrate.plots import plot_steps, save_plot
 
-        save_plot(plot_steps(calibration.fit), plot)
-    print_calibration(calibration, out, json)
+        save_plot(plot_steps(traces), plot)
+    print_fit(summary, json)
+    if out is not None:
+        note(f"The servo file is {out}. Assumed in it: {', '.join(calibration.servo.assumed)}.")
     note(f"The plot is in {plot}." if plot else "Add --plot fit.png to see the data, fits and residuals.")
+    curves = tuple(map(Curve.of, traces[:MAX_CURVES]))
+    result = None if out is None else calibration.servo.as_toml()
+    keep_fit(FitFile(kind="step", command=line, figures=summary, curves=curves, result=result), out, keep)

@@ -7,6 +7,23 @@ from undula.app.cli.snake.options import UNCHANGED, RigOptions
 from undula.errors import InputError
 
 
+def report(source: Path, /, *, out: Path, json: JsonFlag = False) -> None:
+    """Write one self-contained web page about a result: its figures, plots, film and settings.
+
+    Args:
+        source: The folder of a run of either robot, a comparison, a search or the demo; a file that
+            `undula calibrate` wrote; or a model from `undula arm train`.
+        out: A new .html file.
+    """
+    from undula.app.reports.writing import write_report
+
+    kind = write_report(source, out)
+    if json:
+        print_json({"file": str(out)})
+    else:
+        print(f"The report of {kind} is {out}. Open it in a browser.")
+
+
 def render(
     source: str,
     /,
@@ -64,4 +81,4 @@ def render(
         print(f"{out}: {frames} pictures, {out.stat().st_size / 1000:.0f} kB")
 
 
-COMMANDS = (render,)
+COMMANDS = (report, render)

@@ -7,7 +7,7 @@ from undula.app.cli.snake.tables import print_scores
 
 
 def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: JsonFlag = False) -> None:
-    """Learn a gait, play it through the serial driver into the emulated snake, and draw the result.
+    """Learn a gait, play it through the serial driver into the emulated snake, and write a report.
 
     Args:
         out: A new or empty folder. By default, a new one under runs/.
@@ -27,7 +27,7 @@ def demo(*, out: Path | None = None, seed: int = 0, yes: YesFlag = False, json: 
         )
     if json:
         scores = {name: score.as_dict() for name, score in shown.scores.items()}
-        print_json({"gait": str(shown.gait), "picture": str(shown.picture), "scores": scores})
+        print_json({"gait": str(shown.gait), "report": str(shown.report), "scores": scores})
     else:
         print_scores(list(shown.scores.items()))
-        print(f"\nThe picture: {shown.picture}\nPlay the gait again: undula run {shown.gait}")
+        print(f"\nPlay the gait again: undula run {shown.gait}\nOpen the report in a browser: {shown.report}")

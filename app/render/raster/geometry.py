@@ -14,6 +14,9 @@ from undula.arrays import Floats, Ints
 from undula.jit import compiled
 
 Vector: TypeAlias = tuple[float, float, float]
+Matrix: TypeAlias = tuple[Vector, Vector, Vector]
+
+ZERO = (0.0, 0.0, 0.0)
 
 CAPSULE, CYLINDER, TUBE, BOX = range(4)
 """A ball is a capsule of no length, and a tube is the far, inner wall of a cylinder."""
@@ -52,23 +55,29 @@ def plus(a: Vector, scale: float, b: Vector) -> Vector:
 
 @inlined
 def unit(a: Vector) -> Vector:
-    return plus((0.0, 0.0, 0.0), 1 / math.sqrt(dot(a, a) + 1e-30), a)
+    return plus(ZERO, 1 / math.sqrt(dot(a, a) + 1e-30), a)
 
 
 @inlined
-def rotated(axes: Floats, a: Vector) -> Vector:
-    return dot(vector(axes[0]), a), dot(vector(axes[1]), a), dot(vector(axes[2]), a)
+def matrix(values: Floats, first: int = 0) -> Matrix:
+    """Return three rows of an array. Unlike an array's, a tuple's numbers stay in registers."""
+    return vector(values[first]), vector(values[first + 1]), vector(values[first + 2])
 
 
 @inlined
-def unrotated(axes: Floats, a: Vector) -> Vector:
-    return dot(vector(axes[:, 0]), a), dot(vector(axes[:, 1]), a), dot(vector(axes[:, 2]), a)
+def rotated(axes: Matrix, a: Vector) -> Vector:
+    return dot(axes[0], a), dot(axes[1], a), dot(axes[2], a)
 
 
 @inlined
-def at_pixel(three: Floats, row: int, column: int) -> Vector:
+def unrotated(axes: Matrix, a: Vector) -> Vector:
+    return plus(plus(plus(ZERO, a[0], axes[0]), a[1], axes[1]), a[2], axes[2])
+
+
+@inlined
+def at_pixel(three: Matrix, row: int, column: int) -> Vector:
     """Return a pixel's origin or direction, from three of a bundle's vectors."""
-    return plus(plus(vector(three[0]), float(column), vector(three[1])), float(row), vector(three[2]))
+    return unrotated(three, (1.0, float(column), float(row)))
 
 
 @inlined
@@ -126,18 +135,14 @@ def _meet(form: int, half: Vector, origin: Vector, direction: Vector) -> float:
 @kernel
 def cast(shapes: Shapes, windows: Ints, rays: Floats, depths: Floats, seen: Ints) -> None:
     """Keep the nearest shape for each pixel, and its depth. A window is (top, bottom, left, right)."""
+    origins, directions = matrix(rays), matrix(rays, 3)
     for index in range(len(shapes)):
         shape = shapes[index]
-        form, axes, half, centre = (
-            shape["form"],
-            shape["axes"],
-            vector(shape["half"]),
-            vector(shape["centre"]),
-        )
-        shift, turn = unrotated(axes, vector(rays[1])), unrotated(axes, vector(rays[4]))
+        form, axes, half = shape["form"], matrix(shape["axes"]), vector(shape["half"])
+        shift, turn = unrotated(axes, origins[1]), unrotated(axes, directions[1])
         for row in range(windows[index, 0], windows[index, 1]):
-            origin = unrotated(axes, plus(at_pixel(rays[:3], row, 0), -1.0, centre))
-            direction = unrotated(axes, at_pixel(rays[3:], row, 0))
+            origin = unrotated(axes, plus(at_pixel(origins, row, 0), -1.0, vector(shape["centre"])))
+            direction = unrotated(axes, at_pixel(directions, row, 0))
             for column in range(windows[index, 2], windows[index, 3]):
                 along = float(column)
                 depth = _meet(form, half, plus(origin, along, shift), plus(direction, along, turn))

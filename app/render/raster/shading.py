@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from undula.app.render.raster.geometry import (
+    ZERO,
     Shapes,
     Vector,
     at_pixel,
     dot,
     inlined,
     kernel,
+    matrix,
     normal_at,
     plus,
     rotated,
@@ -36,8 +38,9 @@ _WHITE = (255.0, 255.0, 255.0)
 class Lighting(NamedTuple):
     """The sun, and the pool of light round the robot, beyond which the terrain fades to paper."""
 
-    axes: Floats
-    """The rotation from the frame of the sun's map, whose z runs along the light, to the world's."""
+    sun: Floats
+    to_map: Floats
+    """The rotation to the frame of the sun's map of depths, whose z runs along the light."""
     corner: Floats
     """Where the ray of the map's pixel (0, 0) starts."""
     cell_m: float
@@ -73,13 +76,23 @@ def _patterned(pattern: int, colour: Vector, point: Vector, normal: Vector, grid
 
 
 @inlined
-def _sunlit(lighting: Lighting, point: Vector) -> float:
-    """Return the share of the sun that reaches a point, blurred over three cells of the map."""
-    x, y, depth = unrotated(lighting.axes, plus(point, -1.0, vector(lighting.corner)))
-    x, y, side = x / lighting.cell_m, y / lighting.cell_m, len(lighting.depths)
+def _surface(shape: np.void, point: Vector, grid_m: float) -> tuple[Vector, Vector]:
+    """Return the colour and the normal at a point on a shape."""
+    axes = matrix(shape["axes"])
+    own = unrotated(axes, plus(point, -1.0, vector(shape["centre"])))
+    normal = normal_at(shape["form"], vector(shape["half"]), own)
+    if shape["pattern"] == GROUND:  # its grid stays put, though a ramp follows the camera
+        own = unrotated(axes, point)
+    return _patterned(shape["pattern"], vector(shape["colour"]), own, normal, grid_m), rotated(axes, normal)
+
+
+@inlined
+def _sunlit(depths: Floats, place: Vector, cell_m: float) -> float:
+    """Return the share of the sun that reaches a place in its map's frame, blurred over three cells."""
+    x, y, side = place[0] / cell_m, place[1] / cell_m, len(depths)
     if not (2 < x < side - 3 and 2 < y < side - 3):
         return 1.0
-    depths, top, left, nearest = lighting.depths, int(y) - 1, int(x) - 1, depth - 2 * lighting.cell_m
+    top, left, nearest = int(y) - 1, int(x) - 1, place[2] - 2 * cell_m
     if (
         min(depths[top, left], depths[top, left + 3], depths[top + 3, left], depths[top + 3, left + 3])
         > nearest
@@ -117,35 +130,34 @@ def shade(
 ) -> None:
     """Paint what `cast` saw over an image. Terrain within a halo, which is a capsule, shows a contact."""
     top, bottom, left, right = halo_window[0], halo_window[1], halo_window[2], halo_window[3]
-    sun = plus((0.0, 0.0, 0.0), -1.0, vector(lighting.axes[:, 2]))
+    origins, directions, to_sun_map = matrix(rays), matrix(rays, 3), matrix(lighting.to_map)
+    sun, corner, focus = vector(lighting.sun), vector(lighting.corner), vector(lighting.focus)
     for row in range(image.shape[0]):
         for column in range(image.shape[1]):
             if seen[row, column] < 0:
                 continue
-            shape, direction = shapes[seen[row, column]], at_pixel(rays[3:], row, column)
-            point = plus(at_pixel(rays[:3], row, column), depths[row, column], direction)
-            pattern, offset = shape["pattern"], plus(point, -1.0, vector(lighting.focus))
+            shape, direction = shapes[seen[row, column]], at_pixel(directions, row, column)
+            point = plus(at_pixel(origins, row, column), depths[row, column], direction)
+            pattern, offset = shape["pattern"], plus(point, -1.0, focus)
             haze = 0.0 if MATT < pattern < UNLIT else 1.6 * dot(offset, offset) / lighting.reach_m**2 - 0.6
-            colour = PAPER
-            if haze < 1:
-                own = unrotated(shape["axes"], plus(point, -1.0, vector(shape["centre"])))
-                normal = normal_at(shape["form"], vector(shape["half"]), own)
-                colour = _patterned(pattern, vector(shape["colour"]), own, normal, lighting.grid_m)
-                normal = rotated(shape["axes"], normal)
-                lit = _sunlit(lighting, plus(point, 2.5 * lighting.cell_m, normal))
-                direct = lit * max(dot(normal, sun), 0.0) / sun[2]
-                if pattern <= MATT:
-                    brightness = 0.76 + 0.05 * normal[2] + 0.19 * direct
-                    if top <= row < bottom and left <= column < right and _in_halo(halos, point):
-                        colour, brightness = CONTACT, 0.5 + brightness / 2
-                else:
-                    facing = -dot(normal, unit(direction))
-                    brightness = 1.0 if pattern == UNLIT else 0.5 + 0.3 * facing + 0.3 * direct
-                colour = plus((0.0, 0.0, 0.0), brightness, colour)
-                if MATT < pattern < UNLIT:
-                    glint = max(dot(normal, unit(plus(sun, -1.0, unit(direction)))), 0.0) ** 40
-                    colour = _mixed(colour, 0.35 * lit * glint, _WHITE)
-                colour = _mixed(colour, haze, PAPER)
-            for channel in range(3):
-                under = image[row, column, channel]
-                image[row, column, channel] = min(under + opacity * (colour[channel] - under) + 0.5, 255.0)
+            if haze >= 1:
+                continue
+            colour, normal = _surface(shape, point, lighting.grid_m)
+            lifted = plus(plus(point, -1.0, corner), 2.5 * lighting.cell_m, normal)
+            lit = _sunlit(lighting.depths, rotated(to_sun_map, lifted), lighting.cell_m)
+            direct = lit * max(dot(normal, sun), 0.0) / sun[2]
+            if pattern <= MATT:
+                brightness = 0.76 + 0.05 * normal[2] + 0.19 * direct
+                if top <= row < bottom and left <= column < right and _in_halo(halos, point):
+                    colour, brightness = CONTACT, 0.5 + brightness / 2
+                colour = plus(ZERO, brightness, colour)
+            elif pattern != UNLIT:
+                eye = unit(plus(ZERO, -1.0, direction))
+                glint = max(dot(normal, unit(plus(sun, 1.0, eye))), 0.0) ** 40
+                colour = plus(ZERO, 0.5 + 0.3 * dot(normal, eye) + 0.3 * direct, colour)
+                colour = _mixed(colour, 0.35 * lit * glint, _WHITE)
+            under = float(image[row, column, 0]), float(image[row, column, 1]), float(image[row, column, 2])
+            red, green, blue = _mixed(under, opacity * min(1 - haze, 1.0), colour)
+            image[row, column, 0] = int(min(red + 0.5, 255.0))
+            image[row, column, 1] = int(min(green + 0.5, 255.0))
+            image[row, column, 2] = int(min(blue + 0.5, 255.0))

@@ -1,0 +1,78 @@
+"""How `undula calibrate` shows its results, and keeps them."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from undula.app.calibrate.words import LABELS, METHOD_FIGURES, METHODS, describe_log, unidentified
+from undula.app.cli.output import note, print_json, print_table, warn
+from undula.app.command_line import command
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.app.calibrate.fit_file import FitFile
+
+Keep = Annotated[
+    Path | None,
+    Parameter(help="A new .json file of the fit, for `undula report`. --out also leaves one beside it."),
+]
+
+
+def check_outputs(out: Path | None, plot: Path | None, keep: Path | None) -> None:
+    """Refuse the names of files, before the work that would fill them starts."""
+    from undula.runs.outputs import check_new_file
+
+    if keep is not None and keep.suffix.lower() != ".json":
+        raise InputError(f"--keep writes JSON, and {keep} is not named so. End it in .json.")
+    if plot is not None:
+        from undula.app.calibrate.plots import check_plot_path
+
+        check_plot_path(plot)
+    for path in filter(None, (out, keep)):
+        check_new_file(path)
+    for flag, other in (("--plot", plot), ("--keep", keep)):
+        if out and other and os.path.realpath(out) == os.path.realpath(other):
+            raise InputError(f"--out and {flag} are both {out}. Give each its own name.")
+
+
+def keep_fit(fit: "FitFile", out: Path | None, keep: Path | None) -> None:
+    from undula.app.calibrate.fit_file import unused_path_beside
+
+    if keep is not None:
+        fit.write(keep)
+    if out is not None:
+        fit.write(unused_path_beside(out))
+    if source := out or keep:
+        note(f"For a report of the fit: {command('report', source, out='fit.html')}")
+
+
+def print_fit(summary: Mapping[str, Any], json: bool) -> None:
+    """Print the fit of steps or of a swing."""
+    if json:
+        print_json(summary)
+    else:
+        print(*map(describe_log, summary["logs"]), "", sep="\n")
+        _print_figures(summary)
+        _print_other_methods(summary)
+        if reasons := unidentified(summary["unidentified"]):
+            print("\nNot identified:", *reasons, sep="\n- ")
+    for warning in summary["warnings"]:
+        warn(warning)
+
+
+def _print_figures(summary: Mapping[str, Any]) -> None:
+    intervals = {key: f"{low:.4g} to {high:.4g}" for key, (low, high) in summary["intervals_95"].items()}
+    rows = [(label, summary[key], intervals.get(key, "")) for key, label in LABELS.items() if key in summary]
+    print_table(("", "fit", "95% interval"), rows)
+
+
+def _print_other_methods(summary: Mapping[str, Any]) -> None:
+    rows = [
+        (name, *map(summary[key].get, METHOD_FIGURES)) for key, name in METHODS.items() if summary.get(key)
+    ]
+    if rows:
+        print()
+        print_table(("to compare", *(LABELS[key] for key in METHOD_FIGURES)), rows)

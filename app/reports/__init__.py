@@ -1,0 +1,1 @@
+"""Self-contained HTML reports. Each module builds one kind, and `writing` picks among them."""
