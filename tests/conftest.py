@@ -24,6 +24,7 @@ _CHROMIUM_NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
 _CHROMIUM_FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
+    "--disable-gpu",  # an emulated one would draw all the text too, and slowly
     "--enable-unsafe-swiftshader",  # WebGL with no GPU
 )
 _BROWSER_LOOP = pytest.StashKey()

@@ -20,7 +20,7 @@ from undula.controllers.reaching.planner import Plan
 from undula.controllers.reaching.task import Task
 from undula.descriptions.arm import MARKERS
 from undula.descriptions.files import Description
-from undula.device import DeviceSpec
+from undula.device import Device, DeviceSpec
 from undula.errors import Fault, InputError, Interrupted
 from undula.learning.dynamics.model import MAX_SENSOR_DELAY_S, LearnedModel
 from undula.runner import run
@@ -148,19 +148,9 @@ def reach(
     device, feedback = rig.device(seed), None
     with ExitStack() as stack:
         if mpc and model is not None:
-            # A virtual clock waits for the solver. A real one does not, so the solver gets its own thread.
-            waits = isinstance(device.clock, VirtualClock)
-            executor: Executor | None = None if waits else stack.enter_context(ThreadPoolExecutor(1))
-            observer = model.observer([rig.robot.pretension_n] * model.cables)
-            columns = _columns(model, device.spec)
-            feedback = Mpc(
-                planned,
-                observer,
-                stay=hold_s > 0,
-                columns=columns,
-                sensor_delay_s=delay,
-                tick_s=1 / rig.rate_hz,
-                executor=executor,
+            solver = stack.enter_context(ThreadPoolExecutor(1))
+            feedback = feedback_for(
+                planned, model, rig, device, solver, stay=hold_s > 0, sensor_delay_s=delay
             )
         seconds = task.horizon_s + hold_s + _RUN_ON_S + delay + _arrival_delay(rig)
         try:
@@ -183,6 +173,28 @@ def reach(
     recorded = recorder.result()
     times = np.append(planned.times, task.horizon_s + _SAMPLE_S * np.arange(1, round(hold_s / _SAMPLE_S) + 1))
     return Reach(planned, recorded, feedback, times, _tracked(recorded, times, delay), hold_s)
+
+
+def feedback_for(
+    planned: Plan,
+    model: LearnedModel,
+    rig: ArmRig,
+    device: Device,
+    solver: Executor,
+    *,
+    stay: bool,
+    sensor_delay_s: float,
+) -> Mpc:
+    """Return the MPC for a rig's device. A real clock does not wait for a solve, so `solver` then runs it."""
+    return Mpc(
+        planned,
+        model.observer([rig.robot.pretension_n] * model.cables),
+        stay=stay,
+        columns=_columns(model, device.spec),
+        sensor_delay_s=sensor_delay_s,
+        tick_s=1 / rig.rate_hz,
+        executor=None if isinstance(device.clock, VirtualClock) else solver,
+    )
 
 
 def check_options(

@@ -1,6 +1,7 @@
 // The bar has a socket of its own, so that a stop never waits behind the scene.
 const BEAT_MS = 100;
 const LOST_BEATS = 10; // counted, not timed: a page that was busy has messages waiting
+const STALE_MS = 1000;
 const RETRY_MS = 1000;
 const SLOWEST_FRAME_MS = 1000;
 const FORGET_MS = 1500;
@@ -27,8 +28,20 @@ function send(message) {
 }
 
 // A go quotes the count of stops that the page has seen, so one that was held up on its way is void.
-const go = () => send({ kind: "go", stops: state.stops });
+// So is one that waited for a frozen page.
+const go = (event) => performance.now() - event.timeStamp < STALE_MS && send({ kind: "go", stops: state.stops });
 const stop = () => send({ kind: "stop" });
+
+// With no GPU, smoothed edges take most of a picture's time, and the page would be slow to answer.
+function spareSoftwareRenderer() {
+  const { getContext } = HTMLCanvasElement.prototype;
+  const probe = document.createElement("canvas").getContext("webgl2");
+  const renderer = probe?.getParameter(probe.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL);
+  if (!/swiftshader|llvmpipe|software|basic render/i.test(renderer)) return;
+  HTMLCanvasElement.prototype.getContext = function (kind, options) {
+    return getContext.call(this, kind, kind === "webgl2" ? { ...options, antialias: false } : options);
+  };
+}
 
 function show(id, text) {
   if (element(id).textContent !== text) element(id).textContent = text;
@@ -61,7 +74,7 @@ function onKey(event) {
   const typing = event.target.matches?.("input:not([type=checkbox]), textarea, [role=slider]");
   if (key === " " || key === "escape") stop();
   else if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  else if (key === "g") event.repeat || go();
+  else if (key === "g") event.repeat || go(event);
   else if (state.keys.includes(key)) send({ kind: "key", key });
   else return;
   event.preventDefault();
@@ -69,12 +82,13 @@ function onKey(event) {
 }
 
 element("stop").onpointerdown = element("stop").onclick = stop;
-element("go").onclick = () => {
+element("go").onclick = (event) => {
   element("go").blur(); // or the space bar would press it again
-  go();
+  go(event);
 };
 addEventListener("keydown", onKey, true);
 document.addEventListener("visibilitychange", () => document.hidden && send({ kind: "hidden" }));
+spareSoftwareRenderer();
 connect();
 requestAnimationFrame(timeFrames);
 setInterval(refresh, BEAT_MS);

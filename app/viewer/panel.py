@@ -20,7 +20,7 @@ class Panel:
 
     `bar` is for the bar, and `help` a line of text. Each of the `knobs` has a `name`, a `label`, a `group`,
     and is a slider (`low`, `high`, `step`, `value`), a choice (`options`, `value`) or else a button.
-    `handle`, if there is one, is a point to drag: its `name`, `value` and `size_m`.
+    `handle`, if there is one, is a point to drag: the three `knobs` that place it in mm, and its `size_m`.
     """
 
     def __init__(self, server: PageServer, tell: Callable[..., None]) -> None:
@@ -40,10 +40,12 @@ class Panel:
             self._lay_out(knobs)
         for knob in knobs:
             widget = self._widgets[knob["name"]]
-            if "value" in knob and self._is_free(knob) and widget.value != knob["value"]:
+            if "value" in knob and self._is_free(knob["name"]) and widget.value != knob["value"]:
                 widget.value = knob["value"]
-        if handle and self._is_free(handle) and not np.allclose(self._handle.position, handle["value"]):
-            self._handle.position = tuple(handle["value"])
+        if handle and all(map(self._is_free, handle["knobs"])):
+            position = np.array([knob["value"] for knob in knobs if knob["name"] in handle["knobs"]]) / 1000
+            if not np.allclose(self._handle.position, position):
+                self._handle.position = position
         return dict(controls["bar"])
 
     def _start(self, help_text: str, handle: Mapping[str, Any] | None) -> None:
@@ -56,7 +58,8 @@ class Panel:
             )
 
             async def dragged(_event: object) -> None:
-                self._set(handle["name"], self._handle.position.tolist())
+                for name, metres in zip(handle["knobs"], self._handle.position.tolist(), strict=True):
+                    self._set(name, round(1000 * metres, 1))
 
             self._handle.on_update(dragged)
 
@@ -93,8 +96,8 @@ class Panel:
         widget.on_update(changed)
         return widget
 
-    def _is_free(self, control: Mapping[str, Any]) -> bool:
-        return time.monotonic() > self._touched_at.get(control["name"], -math.inf) + _ECHO_S
+    def _is_free(self, name: str) -> bool:
+        return time.monotonic() > self._touched_at.get(name, -math.inf) + _ECHO_S
 
     def _set(self, name: str, value: object) -> None:
         self._touched_at[name] = time.monotonic()

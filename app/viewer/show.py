@@ -13,12 +13,10 @@ from undula.app.viewer.server import PageServer
 from undula.app.viewer.stage import Stage
 from undula.app.viewer.transport import Transport
 from undula.arrays import Floats
+from undula.controllers.reaching.task import TARGET
 from undula.runs.folder import read_run
 from undula.runs.record import Run
 from undula.runs.tail import RunTail
-
-TARGET = "target"
-"""The stream of a target that moves."""
 
 _FRAMES_A_CHART = 6
 _TRAIL_POINTS = 1500

@@ -24,7 +24,7 @@ _TOUCHING = (245, 130, 32)
 _TERRAIN = (190, 180, 162)
 _STRIPE = (240, 240, 225)
 _SHADOW = (205, 210, 214)
-_DISCS = 6  # in each body's shadow
+_DISCS = 4  # in each body's shadow
 _FOLLOW_S = 0.5
 
 
@@ -147,7 +147,7 @@ class Stage:
         unturned, unmoved = np.tile([1.0, 0, 0, 0], (count, 1)), np.zeros((count, 3))
         return self._server.scene.add_batched_meshes_simple(
             f"{RUN_AXES}/{name}",
-            *mesh_of([solid]),
+            *mesh_of([solid], 12),
             unturned,
             unmoved,
             batched_colors=_linear(colour),

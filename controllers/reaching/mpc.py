@@ -29,6 +29,7 @@ _STAY_WEIGHT = 0.5
 _STAY_EFFORT = 2.5e-5  # m²/N², against a miss of weight 1
 _TRIM_M = 3e-3
 _TRIM_S = 0.6
+_EASING_STEP_S = 0.01
 _STALE_S = 0.25
 _MEMORY_S = 3.0
 _ROUNDING_S = 1e-9
@@ -88,6 +89,7 @@ class Mpc:
         self._next_hold = 1
         self._trim: Floats = np.zeros(3)
         self._solving: Future[_Update] | None = None
+        self._is_eased_off = False
         self._arrives_to_stay = stay
         if stay:
             self._try_to_stay(observer.dynamics())
@@ -96,12 +98,26 @@ class Mpc:
         self._observe(time, samples.get(MARKERS))
         self._collect(time)
         hold = math.floor((time + self._lead_s) / self._task.hold_s + _ROUNDING_S)
-        if hold >= self._next_hold:
+        if hold >= self._next_hold and not self._is_eased_off:
             self._next_hold = hold + 1
             self._replan(time, hold)
             self._collect(time)
         row: Floats = self._tensions[self._starts.searchsorted(time + _ROUNDING_S) - 1]
         return row
+
+    def aim(self, target_m: Floats) -> None:
+        """Hold the tip at another point from the next solve on. This is for after the horizon."""
+        self._is_eased_off = False
+        if (point := tuple(target_m.tolist())) != self._task.target_m:
+            self._task, self._trim = self._task.model_copy(update={"target_m": point}), np.zeros(3)
+
+    def ease_off(self, time: float, seconds: float) -> None:
+        """Ramp down to the least tension and stay there until `aim`, while still watching the arm."""
+        pulled = self._tensions[self._starts.searchsorted(time + _ROUNDING_S) - 1]
+        steps = max(math.ceil(seconds / _EASING_STEP_S), 1)
+        ramp = np.linspace(pulled, self._task.min_tension_n, steps + 1)[1:]
+        self._switch_to(time + _EASING_STEP_S * np.arange(steps), ramp, time)
+        self._is_eased_off, self._solving = True, None
 
     def _observe(self, time: float, sample: Sample | None) -> None:
         if sample is None or sample.time_s <= self._frame_time:
@@ -137,10 +153,12 @@ class Mpc:
             self._adopt(update, time)
 
     def _adopt(self, update: _Update, time: float) -> None:
-        """Switch to a new plan at its start, or now if that has passed."""
-        starts, tensions = update.starts, update.tensions
         self.log.solves_s.append(update.solve_s)
-        self.log.late += bool(time > starts[0] + _ROUNDING_S)
+        self.log.late += bool(time > update.starts[0] + _ROUNDING_S)
+        self._switch_to(update.starts, update.tensions, time)
+
+    def _switch_to(self, starts: Floats, tensions: Floats, time: float) -> None:
+        """Switch to a new plan at its start, or now if that has passed."""
         switch = max(time, starts[0])
         begun = starts.searchsorted(switch + _ROUNDING_S) - 1
         first, last = self._starts.searchsorted([time - _MEMORY_S, switch - _ROUNDING_S])

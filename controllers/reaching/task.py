@@ -6,6 +6,9 @@ from pydantic import Field, model_validator
 
 from undula.descriptions.files import Description
 
+TARGET = "target"
+"""The stream in which a run logs a target that moves."""
+
 MAX_HORIZON_S = 20.0
 MAX_HOLDS = 400
 MAX_WAYPOINTS = 100

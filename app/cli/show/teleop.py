@@ -1,5 +1,100 @@
-"""The command that hands a robot to a person."""
+"""The command that drives a robot by hand."""
 
-from typing import Any
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-COMMANDS: tuple[Any, ...] = ()
+from undula.app.cli.output import JsonFlag, YesFlag, confirm_motion, note, print_json, warn
+from undula.app.cli.show.watching import USUAL_PAGE, PageOptions
+from undula.app.cli.snake.options import UNCHANGED, RigOptions
+from undula.errors import InputError
+
+if TYPE_CHECKING:
+    from undula.app.teleop.pilot import Pilot
+
+_TETHER_TRIAL_S = 10.0
+
+
+def teleop(
+    start: str = "sidewinding",
+    /,
+    *,
+    on: str | None = None,
+    view: bool = False,
+    save: Path | None = None,
+    seconds: float = 3600.0,
+    out: Path | None = None,
+    yes: YesFlag = False,
+    json: JsonFlag = False,
+    options: RigOptions = UNCHANGED,
+    page: PageOptions = USUAL_PAGE,
+) -> None:
+    """Drive a robot by hand, from this terminal or from a page. It stands still until you say go.
+
+    Args:
+        start: The snake's first gait, by name or file, or a model of the arm from `undula arm train`.
+        on: The rig, as for `run` or `arm reach`. By default, the simulator.
+        view: Show the robot and its controls in a browser too. With no terminal, this is implied.
+        save: A new file for the gait as you leave it. By default, gait.toml beside the log.
+        seconds: End the session after this long.
+        out: A new or empty folder for the log. By default, a new one under runs/.
+    """
+    from undula.app.teleop.session import Session
+    from undula.app.teleop.terminal import has_terminal
+    from undula.runner import check_seconds
+    from undula.runs.outputs import check_new_file, check_unused, default_folder
+
+    out, keyboard = out or default_folder("teleop"), has_terminal()
+    check_seconds(seconds)
+    check_unused(out)
+    if save is not None:
+        check_new_file(save)
+    pilot = _arm_pilot(start, on, options, save) if _is_model(start) else _snake_pilot(start, on, options)
+    with ExitStack() as stack:
+        shown = view or not keyboard or page.view_port is not None or page.listen is not None
+        served = stack.enter_context(page.serve(out, "teleop")) if shown else None
+        session = Session(pilot, out, served, save)
+        try:
+            session.drive(seconds, keyboard=keyboard, confirm=lambda warning: confirm_motion(warning, yes))
+        finally:
+            if session.gait_file is not None:
+                note(f"The gait is in {session.gait_file}.")
+    note(f"The run is in {out}.")
+    if json:
+        print_json({"run": str(out), "gait": session.gait_file and str(session.gait_file)})
+
+
+def _is_model(start: str) -> bool:
+    from undula.descriptions.files import read_toml
+
+    return Path(start).is_file() and "weights" in read_toml(Path(start))
+
+
+def _snake_pilot(start: str, on: str | None, options: RigOptions) -> "Pilot":
+    from undula.app.lab.tether import tether_warning
+    from undula.app.snake.playing import load_gait_for
+    from undula.app.teleop.snake import SnakePilot
+
+    rig = options.load_rig(on or "mujoco")
+    gait = load_gait_for(rig, start, options.load_terrain())
+    if wringing := tether_warning(start, gait, rig, _TETHER_TRIAL_S):
+        warn(wringing)
+    return SnakePilot(gait, rig, Path(start).name)
+
+
+def _arm_pilot(start: str, on: str | None, options: RigOptions, save: Path | None) -> "Pilot":
+    from undula.app.reach.planning import load_model
+    from undula.app.rigs.arm import load_arm_rig
+    from undula.app.teleop.arm import ArmPilot
+
+    if save is not None or replace(options, emulate=False) != UNCHANGED:
+        raise InputError(
+            "The arm has no gait to --save, and its only rig option is --emulate. Leave out the rest."
+        )
+    model = load_model(Path(start))
+    rig = load_arm_rig(on or "pcs", model.arm)
+    return ArmPilot(model, rig.emulated() if options.emulate else rig)
+
+
+COMMANDS = (teleop,)

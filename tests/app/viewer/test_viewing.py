@@ -64,8 +64,8 @@ def test_a_run_plays_back_in_a_browser(run, browser):
                 ("127.0.0.1", urlsplit(url).port)
             ]
             with opened(browser, url) as tab:
-                tab.get_by_role("button", name="Pause").dispatch_event("click")
-                tab.get_by_role("button", name="Play").wait_for()
+                tab.get_by_text("Pause", exact=True).dispatch_event("click")
+                tab.get_by_text("Play", exact=True).wait_for()
                 assert (tab.inner_text("#title"), tab.inner_text("#caption")) == (
                     title,
                     "Simulated in MuJoCo",
@@ -78,7 +78,7 @@ def test_a_run_plays_back_in_a_browser(run, browser):
                     tab.get_by_text(plot).wait_for()
 
                 def scrub(seconds):
-                    tab.get_by_role("textbox").first.fill(seconds)
+                    tab.locator("input[inputmode=decimal]").first.fill(seconds)
                     tab.get_by_text(f"Playback · {seconds} s").wait_for()
 
                 scrub("0.01")

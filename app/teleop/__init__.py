@@ -1,0 +1,1 @@
+"""Drive a robot by hand, from a terminal or from the page."""

@@ -1,0 +1,90 @@
+"""The arm, whose tip follows a target that is moved by hand."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, ClassVar
+
+import numpy as np
+
+from undula.app.reach.planning import plan_reach, task_for
+from undula.app.reach.reaching import feedback_for
+from undula.app.rigs.arm import ArmRig
+from undula.app.teleop.knobs import Knob, Slider
+from undula.app.teleop.pilot import Pilot
+from undula.arrays import Floats
+from undula.controllers.reaching.task import TARGET
+from undula.descriptions.files import Description
+from undula.device import Sample
+from undula.learning.dynamics.model import LearnedModel
+
+_AXES = ("x", "y", "z")
+_WIDTHS_A_SECOND = 0.5  # how fast the aim crosses the workspace, however the target jumps
+
+
+class FollowingSetup(Description):
+    """The configuration in the manifest of an arm's session."""
+
+    rig: ArmRig
+    max_tension_n: float
+
+
+class ArmPilot(Pilot):
+    """MPC holds the tip at the target, or as near as it can. At a stop the cables ease off."""
+
+    SHORTCUTS: ClassVar = {
+        "left": ("y", 1),
+        "right": ("y", -1),
+        "up": ("z", 1),
+        "down": ("z", -1),
+        "o": ("x", 1),
+        "i": ("x", -1),
+    }
+    HELP = "← → y · ↑ ↓ z · i o in and out, along x"
+    STREAMS: ClassVar = {TARGET: ("x_m", "y_m", "z_m")}
+
+    def __init__(self, model: LearnedModel, rig: ArmRig) -> None:
+        rig.check_tracked()
+        task = task_for(model, rig, target_m=model.visited_m[0])
+        brief = plan_reach(model, task.changed(horizon_s=task.hold_s), rig)
+        self._rest = self._aim = brief.markers[0, -1]
+        resting = plan_reach(model, brief.task.changed(target_m=self._rest.tolist()), rig)
+        self.rig, self.device = rig, rig.device(0)
+        self.setup = FollowingSetup(rig=rig, max_tension_n=task.max_tension_n)
+        self.plan = f"It then stands still until you say go, and pulls up to {task.max_tension_n:g} N."
+        self._solver = ThreadPoolExecutor(1)
+        self._mpc = feedback_for(
+            resting, model, rig, self.device, self._solver, stay=True, sensor_delay_s=model.sensor_delay_s
+        )
+        self._ease_off_s, self._width = rig.robot.ease_off_s, model.width
+        known = 1000 * np.vstack([model.visited_m, self._rest])
+        self._low, self._high = np.floor(known.min(axis=0)).tolist(), np.ceil(known.max(axis=0)).tolist()
+        self._target_mm = (1000 * self._rest).round(1)
+        self._time, self._moved = 0.0, True
+
+    def knobs(self) -> list[Knob]:
+        rows = zip(_AXES, self._target_mm.tolist(), self._low, self._high, strict=True)
+        return [Slider(axis, f"{axis} (mm)", "Target", at, low, high, 0.1, 5) for axis, at, low, high in rows]
+
+    def set(self, name: str, value: Any) -> None:
+        self._target_mm[_AXES.index(name)] = value
+
+    def command(self, time: float, samples: Mapping[str, Sample], moving: bool) -> Floats:
+        elapsed, self._time = time - self._time, time
+        if moving:
+            way, most = self._target_mm / 1000 - self._aim, _WIDTHS_A_SECOND * self._width * elapsed
+            self._aim = self._aim + way * most / max(float(np.linalg.norm(way)), most, 1e-12)
+            self._mpc.aim(self._aim)
+        elif self._moved:
+            self._mpc.ease_off(time, self._ease_off_s)
+            self._aim = self._rest
+        self._moved = moving
+        return self._mpc(time, samples)
+
+    def logged(self) -> Mapping[str, Floats]:
+        return {TARGET: self._target_mm / 1000}
+
+    def handle(self) -> dict[str, Any]:
+        return {"knobs": _AXES, "size_m": 0.3 * self._width}
+
+    def close(self) -> None:
+        self._solver.shutdown(cancel_futures=True)

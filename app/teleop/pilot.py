@@ -1,0 +1,56 @@
+"""What a session needs of either robot."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from undula.app.rigs.arm import ArmRig
+from undula.app.rigs.snake import SnakeRig
+from undula.app.teleop.knobs import Knob
+from undula.arrays import Floats
+from undula.controllers.gaits.gait import Gait
+from undula.descriptions.files import Description
+from undula.device import Device, Sample
+
+
+class Pilot(ABC):
+    """Turns a driver's settings into commands. The control loop calls `command`, and other threads `set`."""
+
+    SHORTCUTS: ClassVar[Mapping[str, tuple[str, int]]]
+    """For a key, the knob that it nudges, and which way."""
+    HELP: ClassVar[str]
+    STREAMS: ClassVar[Mapping[str, tuple[str, ...]]]
+    """What it adds to the log."""
+
+    rig: SnakeRig | ArmRig
+    device: Device
+    setup: Description
+    plan: str
+    """What to add to real hardware's question."""
+
+    @abstractmethod
+    def knobs(self) -> list[Knob]:
+        """Return the settings as they are now."""
+
+    @abstractmethod
+    def set(self, name: str, value: Any) -> None:
+        """Take a value that the knob of this name has accepted. This must be quick."""
+
+    @abstractmethod
+    def command(self, time: float, samples: Mapping[str, Sample], moving: bool) -> Floats:
+        """Return the next command, which unless `moving` brings the robot to a standstill."""
+
+    @abstractmethod
+    def logged(self) -> Mapping[str, Floats]:
+        """Return a row for each of `STREAMS`."""
+
+    def handle(self) -> dict[str, Any] | None:
+        """Return a point to drag: the `knobs` that are its coordinates in mm, and its `size_m`."""
+        return None
+
+    def result(self) -> Gait | None:
+        """Return the settings as a gait, if they make one."""
+        return None
+
+    def close(self) -> None:
+        """End any thread of its own."""

@@ -1,0 +1,169 @@
+"""Teleop's logic, in virtual time."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from learned import ARM, distance, model
+from undula.app.arm.simulating import pose
+from undula.app.rigs.arm import load_arm_rig
+from undula.app.rigs.snake import load_snake_rig
+from undula.app.teleop.arm import ArmPilot
+from undula.app.teleop.brake import Brake
+from undula.app.teleop.console import Console
+from undula.app.teleop.parameters import parameters, with_parameters
+from undula.app.teleop.session import Session
+from undula.app.teleop.snake import SnakePilot
+from undula.clock import Pacer, VirtualClock
+from undula.controllers.gaits.library import load_gait
+from undula.controllers.gaits.sampled import TableGait
+from undula.controllers.gaits.wave import WaveGait
+from undula.controllers.steering.turning import cycle_of
+from undula.descriptions.snake import Snake
+from undula.runs.folder import read_run
+
+WAVE = WaveGait(
+    period_s=1.5,
+    pitch={"amplitude_deg": 12, "phase_per_link_deg": 60, "phase_deg": 90},
+    yaw={"amplitude_deg": 30, "phase_per_link_deg": 60},
+)
+
+
+@pytest.fixture
+def drive(monkeypatch):
+    """Run a session at full speed, with keys or messages at given times, and return it with its run."""
+
+    def drive_by(pilot, script, **more):
+        session, due = Session(pilot, Path("run"), **more), sorted(script.items())
+
+        def act(_pacer, time_s):
+            while due and due[0][0] <= time_s:
+                for action in due.pop(0)[1]:
+                    (session.console.on_key if isinstance(action, str) else session.console.on_message)(
+                        action
+                    )
+
+        monkeypatch.setattr(Pacer, "__call__", act)
+        session.console.on_key("g")  # too early to count
+        session.drive(30)
+        return session, read_run("run")
+
+    return drive_by
+
+
+def span(stream, start, end):
+    return np.ptp(stream.values[(stream.times > start) & (stream.times <= end)], axis=0).max()
+
+
+def test_the_snake_waits_goes_holds_its_pose_and_goes_on_without_a_jump(drive):
+    pilot = SnakePilot(WAVE, load_snake_rig("mujoco"))
+    _, recorded = drive(pilot, {0.5: "g", 2.5: " ", 3.0: ["up"], 3.5: "g", 4.5: "q"})
+    sent = recorded.streams["sent"]
+    assert (span(sent, -1, 0.5), span(sent, 2.45, 3.5)) == (0, 0)
+    assert min(span(sent, 1.5, 2.5), span(sent, 3.5, 4.5)) > 0.5
+    assert span(recorded.streams["position"], 3.0, 3.5) < span(recorded.streams["position"], 2.0, 2.5) / 20
+    assert span(sent, 3.45, 3.6) < 0.1
+    assert (sum(recorded.outcome.slowed), sum(recorded.outcome.clipped)) == (0, 0)
+    assert (recorded.outcome.status, recorded.outcome.reason) == ("completed", "ended by the driver")
+    assert recorded.streams["steering"]["pace"][[0, -1]] == pytest.approx([0, 1.1])
+
+
+def test_each_save_is_a_new_gait_file_with_the_changes(drive, write):
+    louder = {"kind": "set", "name": "yaw.amplitude_deg", "value": 40}
+    script = {0.1: [louder, "s", "s"], 0.2: ["up"] * 5, 0.3: "q"}
+    taken = write("mine.toml", "made meanwhile")
+    session, _ = drive(SnakePilot(WAVE, load_snake_rig("mujoco")), script, save=taken)
+    first, last = load_gait("mine-2.toml"), load_gait("mine-3.toml")
+    assert (taken.read_text(), session.gait_file) == ("made meanwhile", Path("mine-3.toml"))
+    assert (first.yaw.amplitude_deg, first.pitch, first.period_s) == (40, WAVE.pitch, 1.5)
+    assert (last.yaw.amplitude_deg, last.period_s) == (40, pytest.approx(1.0))
+
+
+def test_keys_choose_a_gait_and_any_knob_and_nonsense_changes_nothing():
+    pilot = SnakePilot(WAVE, load_snake_rig("mujoco"), "mine")
+    console = Console(pilot, Path("gait.toml"))
+    for value in (float("nan"), "fast", None, [1]):
+        for name in ("speed", "gait", "nothing"):
+            console.on_message({"kind": "set", "name": name, "value": value})
+    assert pilot.result() == WAVE
+    for key in "]]]]+":
+        console.on_key(key)
+    assert (pilot.result().period_s, console.lines()[2].endswith("Period (s): 1.6")) == (1.6, True)
+    console.on_message({"kind": "set", "name": "speed", "value": 1e9})
+    assert pilot.result().period_s == 0.8
+    console.on_key("n")
+    assert pilot.result().period_s == load_gait(pilot.knobs()[0].value).period_s / 2
+    pilot.close()
+
+
+@pytest.mark.parametrize(
+    "gait",
+    [
+        WaveGait(period_s=1, pitch={"amplitude_deg": 5}, yaw={"amplitude_deg": list(range(10, 20))}),
+        TableGait(period_s=1, angles_deg=[[5, 20] * 10, [-5, -20] * 10]),
+    ],
+)
+def test_a_plane_with_no_single_amplitude_can_be_scaled(gait):
+    assert "yaw.scale" in [knob.name for knob in parameters(gait, Snake())]
+    scaled = with_parameters(gait, Snake(), {"yaw.scale": 1.5})
+    expected = cycle_of(gait, Snake(), 24) * np.tile([1, 1.5], 10)
+    assert cycle_of(scaled, Snake(), 24) == pytest.approx(expected, abs=2e-4)
+
+
+def test_the_arm_follows_its_target_and_eases_off_at_a_stop(drive, undula):
+    target = pose(ARM, np.array([0.0, 1.2, 0.3])).markers[-1]
+    drag = [{"kind": "set", "name": axis, "value": 1000 * at} for axis, at in zip("xyz", target, strict=True)]
+    _, recorded = drive(ArmPilot(model(), load_arm_rig("pcs")), {0.1: drag, 0.3: "g", 2.3: " ", 3.5: "q"})
+    sent, markers = recorded.streams["sent"], recorded.streams["markers"]
+    assert (sent.values[(sent.times < 0.3) | (sent.times > 2.32 + ARM.ease_off_s)] == ARM.pretension_n).all()
+    assert distance(markers.values[markers.times.searchsorted(2.3), -3:], target) < 0.002
+    assert (np.diff(sent.values[sent.times > 2.3], axis=0) <= 0).all()
+    assert recorded.streams["target"].values[-1] == pytest.approx(target)
+    model().save("model.toml")
+    assert "no gait to --save" in undula("teleop", "model.toml", "--save", "gait.toml").err
+
+
+@pytest.fixture
+def moving():
+    """A brake that page 1 has taken off, and its clock."""
+    clock = VirtualClock()
+    brake = Brake("it is ready", clock)
+    brake.hear("page 1")
+    brake.go(0)
+    assert brake.check()
+    return brake, clock
+
+
+def test_a_second_of_silence_stops_the_robot_until_a_fresh_go(moving):
+    brake, clock = moving
+    clock.sleep_until(0.99)
+    assert brake.check()
+    clock.sleep_until(1.01)
+    brake.hear("page 1")  # it is back before the loop has looked
+    brake.go(0)  # and this was held up with it
+    assert (brake.check(), brake.reason) == (False, "page 1 fell silent")
+    brake.go(brake.stops)
+    assert brake.check()
+
+
+def test_one_seat_cannot_vouch_for_another(moving):
+    brake, clock = moving
+    for tenth in range(12):
+        clock.sleep_until(tenth / 10)
+        brake.hear("the terminal")
+    assert not brake.check()
+
+
+def test_bad_input_and_unconfirmed_hardware_move_nothing(undula, write, tap):
+    write("taken.toml", "")
+    hardware = ("--on", "minissc", "--port", tap.path)
+    for arguments, message in (
+        (("nothing", *hardware), "No gait or gait file"),
+        ((*hardware, "--yes", "--save", "taken.toml"), "already exists"),
+        ((*hardware, "--yes", "--seconds", 0), "more than 0"),
+        ((*hardware, "--view-port", 0), "Add --yes"),
+    ):
+        refused = undula("teleop", *arguments)
+        assert (refused.code, message in refused.err) == (2, True), refused.err
+    assert (tap.data, Path("runs").exists()) == (b"", False)
