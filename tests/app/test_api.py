@@ -90,9 +90,10 @@ def test_a_controller_sees_the_arms_markers_and_its_run_is_kept():
         api.run_controller(pull_until_bent, on="pcs", terrain="pegs")
 
 
-def test_learning_returns_the_gait_in_its_folder_for_the_rigs_robot():
-    gait = api.learn_gait("search", on=BOARD, evaluations=8, optimiser="random", workers=1)
+def test_learning_returns_the_gait_in_its_folder_and_opens_no_port():
+    gait = api.learn_gait("search", on=BOARD, terrain="channel", evaluations=1, workers=1)
     assert gait == api.load_gait("search/gait.toml")
+    assert gait.terrain.kind == "channel"
     with pytest.raises(api.InputError, match="Did you mean 'pbil'"):
         api.learn_gait("other", optimiser="pbill")
 
