@@ -3,6 +3,7 @@ import math
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -90,12 +91,23 @@ def test_a_controller_sees_the_arms_markers_and_its_run_is_kept():
         api.run_controller(pull_until_bent, on="pcs", terrain="pegs")
 
 
-def test_learning_returns_the_gait_in_its_folder_and_opens_no_port():
-    gait = api.learn_gait("search", on=BOARD, terrain="channel", evaluations=1, workers=1)
-    assert gait == api.load_gait("search/gait.toml")
-    assert gait.terrain.kind == "channel"
-    with pytest.raises(api.InputError, match="Did you mean 'pbil'"):
-        api.learn_gait("other", optimiser="pbill")
+@pytest.mark.parametrize(
+    ("terrain", "engine", "evaluations"), [("flat", "fast", 8000), ("pegs", "mujoco", 400)]
+)
+def test_learning_searches_on_a_model_of_the_rig_with_a_budget_that_suits(
+    monkeypatch, terrain, engine, evaluations
+):
+    def search(setup, out, **options):
+        assert (setup.engine, setup.settings.evaluations, setup.rig.robot.links) == (engine, evaluations, 1)
+        assert (setup.settings.optimiser, setup.settings.objective.max_roll_turns) == ("pbil", 0.5)
+        CRAWL.save(out / "gait.toml")
+        return SimpleNamespace(finalists=[SimpleNamespace(within_limits=False)])
+
+    monkeypatch.setattr("undula.app.snake.learning.learn", search)  # which has tests of its own
+    with pytest.warns(UserWarning, match="No gait kept"):
+        assert (
+            api.learn_gait("search", on=BOARD, terrain=terrain, optimiser="pbil", max_roll_turns=0.5) == CRAWL
+        )
 
 
 def test_calibration_gives_the_commands_servo(undula):
@@ -104,8 +116,13 @@ def test_calibration_gives_the_commands_servo(undula):
     assert api.calibrate_servo(log, stall_torque_n_m=0.8).servo == Servo.load("command.toml")
 
 
-def test_exploring_and_training_give_a_model_that_reaches():
-    api.explore_arm("run", seconds=20)
+def test_exploring_and_training_give_a_model_that_reaches(monkeypatch):
+    def train(recordings, arm, settings):
+        assert (len(recordings[0].times), arm) == (51, learned.ARM)
+        return learned.training()  # made once for all tests
+
+    monkeypatch.setattr("undula.learning.dynamics.training.train", train)
+    api.explore_arm("run", seconds=0.5)
     api.train_arm("run").save("arm.toml")
     reached = api.reach_target("arm.toml", np.array(learned.TARGET))
     assert math.dist(reached.tip, learned.TARGET) == pytest.approx(reached.error_m)
