@@ -86,7 +86,7 @@ class Install:
         return json.loads(self.succeed(f"{command} --json"))
 
     def check_main_job(self) -> None:
-        """Simulate and score a gait, play it over serial, calibrate a servo, and export."""
+        """Simulate and score a gait, play it over serial, calibrate a servo, report and export."""
         simulated = self.figures("undula run sidewinding --seconds 6 --out simulated")["speed_m_s"]
         require(simulated > 0.02, f"The simulated snake made only {simulated} m/s.")
         require(self.figures("undula score simulated")["speed_m_s"] == simulated, "The log scores otherwise.")
@@ -95,6 +95,10 @@ class Install:
         shutil.copy(ROOT / "examples" / "servo_steps.csv", self._work)
         error = self.figures("undula calibrate step servo_steps.csv --out servo.toml")["rms_error_rad"]
         require(error < 0.02, f"The servo's fit is off by {error} rad.")
+        self.succeed("undula report simulated --out report.html")
+        require(
+            "sidewinding" in (self._work / "report.html").read_text(encoding="utf-8"), "The report is empty."
+        )
         self.succeed("undula export mjcf --servo servo.toml --out snake.xml")
         self.succeed("python -c 'from undula.app import api'")
 
