@@ -10,6 +10,7 @@ from undula.controllers.steering.follower import TOLERANCE_M
 from undula.descriptions.files import Stored, read_text, validate
 from undula.descriptions.safety import Arena
 from undula.errors import InputError
+from undula.logs.cells import is_number
 from undula.logs.columns import Column, parse_spec
 from undula.logs.formats.delimited import read_delimited
 from undula.logs.sheet import Sheet
@@ -82,11 +83,11 @@ def _read_table(text: str, spec: str | None) -> list[list[float]]:
         raise InputError(f"--columns names {len(columns)} columns, and the file has {len(table.columns)}.")
     indices, factors = zip(*(_axis(columns, axis) for axis in "xy"), strict=True)
     values = table.numbers.values[:, indices]
-    known = np.isfinite(values)
-    if (halves := known.any(axis=1) != known.all(axis=1)).any():
-        line = table.numbers.lines[np.argmax(halves)]
-        raise InputError(f"line {line} has a number for only one of x and y. Give both, or delete the line.")
-    points: list[list[float]] = (values[known.all(axis=1)] * factors).round(9).tolist()
+    known = np.isfinite(values).all(axis=1)
+    for line in table.numbers.lines[~known]:  # a row of words is a note, and is skipped
+        if any(map(is_number, sheet.cells(sheet.lines[line - 1]))):
+            raise InputError(f"line {line} lacks a number for x or y. Give both, or delete the line.")
+    points: list[list[float]] = (values[known] * factors).round(9).tolist()
     return points
 
 

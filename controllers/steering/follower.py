@@ -56,7 +56,8 @@ class WaypointFollower:
         stride_m, turns = foresee_following(gait, robot)
         self._waypoints = [complex(*point) for point in waypoints]
         self._tolerance_m, self._arena, self._length_m = tolerance_m, arena, robot.length_m
-        self._player = SteeredPlayer(Steering(gait=gait), robot, spec, rate_hz)
+        self.player = SteeredPlayer(Steering(gait=gait), robot, spec, rate_hz)
+        """What it steers."""
         self._course = Course(stride_m, turns, robot.length_m)
         self._blind_s = max(_BLIND_S, 1.5 * gait.period_s)
         self._patience_s = _PATIENCE_S + gait.period_s * math.tau / (np.ptp(turns) / 2)
@@ -77,10 +78,10 @@ class WaypointFollower:
         else:
             self._check_progress(time)
             self._steer(1.0, self._choose_turn() if self._has_heading else 0.0)
-        command = self._player(time, samples)
-        self._course.advance(self._player.cycles, self._player.forward_turn)
+        command = self.player(time, samples)
+        self._course.advance(self.player.cycles, self.player.forward_turn)
         self._ticks_s.append(time)
-        self._phases.append(self._player.cycles)
+        self._phases.append(self.player.cycles)
         return command
 
     def _look(self, sample: Sample | None) -> None:
@@ -97,7 +98,7 @@ class WaypointFollower:
                 f"{self.passed + 1}. Check that the tracker sees it there, and that the snake is upright."
             )
         self._progress_s = time
-        self._steer(0.0, self._player.steering.turn)
+        self._steer(0.0, self.player.steering.turn)
 
     def _check_progress(self, time: float) -> None:
         while self._seen_s and abs(target := self._target()) < self._tolerance_m:
@@ -168,7 +169,7 @@ class WaypointFollower:
         return math.inf if self._arena is None else self._arena.clearance(point.real, point.imag)
 
     def _steer(self, speed: float, turn: float) -> None:
-        self._player.steering = self._player.steering.changed(speed=speed, turn=turn, reverse=self._backing)
+        self.player.steering = self.player.steering.changed(speed=speed, turn=turn, reverse=self._backing)
 
 
 def foresee_following(gait: Gait, robot: Snake) -> tuple[float, Floats]:

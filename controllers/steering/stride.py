@@ -20,7 +20,7 @@ from undula.terrains.terrain import FLAT
 Complexes: TypeAlias = NDArray[np.complex128]
 """Points on the ground, as x + iy."""
 
-_GIVE_M = 0.004  # a point this much higher than another bears 1/e of its load
+_GIVE_M = 0.01  # a point this much higher than another bears 1/e of its load, since the servos sag
 _SETTLING_STEPS = 3
 _LARGEST_TILT_RAD = 0.15  # of one such step
 _FRICTION_PASSES = 6

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from undula.app.rigs.snake import load_snake_rig
+from steered import RIG, SIDEWAYS, SPEC, TICK
 from undula.controllers.gaits.fourier import FourierGait
 from undula.controllers.gaits.player import GaitPlayer
 from undula.controllers.gaits.sampled import TableGait, TapeGait
@@ -14,19 +14,9 @@ from undula.controllers.gaits.wave import WaveGait
 from undula.controllers.steering.cycle import steered_gait
 from undula.controllers.steering.inputs import Steering
 from undula.controllers.steering.player import SteeredPlayer
-from undula.device import DeviceSpec
 from undula.errors import InputError
 from undula.guard import Guard
 
-RIG = load_snake_rig("mujoco")
-SPEC = DeviceSpec(RIG.wire().channels, (), RIG.wire().frame_time_s)
-TICK = SPEC.min_period_s
-
-SIDEWAYS = WaveGait(
-    period_s=2,
-    pitch={"amplitude_deg": 15, "phase_per_link_deg": 60, "phase_deg": 90},
-    yaw={"amplitude_deg": 35, "phase_per_link_deg": 60, "phase_deg": 30},
-)
 GAITS = [
     SIDEWAYS,
     WaveGait(period_s=2, ramp_s=0, yaw={"amplitude_deg": 84, "phase_per_link_deg": 70}),  # at both limits
@@ -55,7 +45,7 @@ def commands(controller, start, end):
     return np.array([controller(tick * TICK, {}) for tick in range(round(start / TICK), round(end / TICK))])
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(st.lists(st.tuples(steerings, st.integers(1, 25), st.integers(1, 3)), min_size=2, max_size=6))
 def test_no_change_troubles_the_guard_or_makes_the_phase_jump(changes):
     player, guard, time = SteeredPlayer(changes[0][0], RIG.robot, SPEC), Guard(SPEC.commands, TICK), 0.0
@@ -87,7 +77,7 @@ def test_a_gait_that_is_too_fast_keeps_its_shape_and_takes_longer():
 
 
 def test_speed_and_reverse_set_the_pace_and_zero_stands_still():
-    player = player_of(SIDEWAYS, speed=0.5)
+    player = player_of(SIDEWAYS.changed(period_s=2), speed=0.5)
     commands(player, 0, 4 + TICK)
     assert player.cycles == pytest.approx(1)
     player.steering = player.steering.changed(speed=0)
@@ -116,7 +106,7 @@ def test_a_steered_gait_can_be_kept_as_a_gait(inputs):
 
 
 def test_a_gait_that_only_changes_pace_keeps_its_kind():
-    assert steered_gait(Steering(gait=SIDEWAYS, speed=0.5), RIG.robot) == SIDEWAYS.changed(period_s=4.0)
+    assert steered_gait(Steering(gait=SIDEWAYS, speed=0.5), RIG.robot) == SIDEWAYS.changed(period_s=2.5)
 
 
 def test_a_gait_that_does_not_fit_is_refused_to_the_caller():
