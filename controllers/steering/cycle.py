@@ -64,7 +64,7 @@ def head_angles(neck: Floats, pan: float, tilt: float) -> Floats:
 
 
 def steerable_cycle(gait: Gait, robot: Snake) -> Cycle:
-    """Return a gait's cycle. One that is not among the last few takes about a tenth of a second."""
+    """Return a gait's cycle. One that is not among the last few takes a few tenths of a second."""
     return _tabulate(gait.model_copy(update={"period_s": 1.0, "ramp_s": 0.0}), robot)
 
 
@@ -88,10 +88,11 @@ def _tabulate(gait: Gait, robot: Snake) -> Cycle:
     gait.check_fits(robot.links)
     turning, cycle = find_turning(gait, robot), cycle_of(gait, robot, _SLICES)
     changes = changes_to(cycle)
+    right, left = (cycle + share * changes[name] for name, share in (turning.right, turning.left))
     necks = turning.strides.axes[:, :, _NECK].reshape(3, -1, 9)
     phases = np.outer(np.arange(_SLICES) * math.tau / _SLICES, np.ones(9))
     return Cycle(
-        cycle + np.array([changes[name] for name in (turning.right, "none", turning.left)]),
+        np.array([right, cycle, left]),
         np.array([_read(necks, phases, turn) for turn in (-1.0, 0.0, 1.0)]),
     )
 

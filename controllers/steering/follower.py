@@ -21,10 +21,9 @@ from undula.metrics import POSITION
 from undula.runner import Finished
 
 TOLERANCE_M = 0.1
-_WIDEST_TURN = 5.0  # the radius, in body lengths, of a turn that is still of use
-_SLOWEST_M_S = 0.002
+_WIDEST_TURN = 3.0  # the radius, in body lengths, of a turn that is still of use
 _KNOWN_RAD = 0.3  # it steers once its heading is known this well
-_ALIGNING = 0.3  # the distance, in body lengths, over which it corrects its heading
+_ALIGNING = 0.3  # the distance, in body lengths, over which it corrects its heading, or a stride if longer
 _SHARP_RAD = 1.0  # it takes the first half of a sharper corner in reverse
 _EDGE = 0.2  # how near the arena's edge it may turn, in body lengths
 _BLIND_S = 2.0  # and then it stands still, if that is more than a cycle
@@ -132,7 +131,9 @@ class WaypointFollower:
         error = math.atan2(
             target.imag, max(target.real, self._tolerance_m) if target.real > 0 else target.real
         )
-        wanted = error * max(1 / (_ALIGNING * self._length_m), 2.5 / max(abs(target), self._tolerance_m))
+        wanted = error * max(
+            1 / max(_ALIGNING * self._length_m, abs(course.stride)), 2.5 / max(abs(target), self._tolerance_m)
+        )
         if self._backing:
             curvatures = -curvatures[::-1]
         return float(_TURNS[np.argmin(np.abs(curvatures - wanted) + 1e-3 * np.abs(_TURNS))])
@@ -177,8 +178,10 @@ def foresee_following(gait: Gait, robot: Snake) -> tuple[float, Floats]:
     gait.check_fits(robot.links)
     strides = find_turning(gait, robot).strides
     stride_m = math.hypot(*strides.travel[1])
-    if stride_m < _SLOWEST_M_S * gait.period_s:
-        raise InputError("This gait does not travel over open ground. Choose another, such as sidewinding.")
-    if stride_m > _WIDEST_TURN * robot.length_m * np.ptp(strides.turn) / 2:
-        raise InputError("This gait cannot be turned enough to follow waypoints. Try sidewinding.")
+    right, _, left = strides.turn
+    if stride_m >= _WIDEST_TURN * robot.length_m * min(-right, left):
+        raise InputError(
+            "This gait cannot be steered to both sides over open ground, so it cannot follow waypoints. "
+            "Choose another, such as sidewinding."
+        )
     return stride_m, strides.turn

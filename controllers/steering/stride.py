@@ -1,4 +1,4 @@
-"""Foresee a gait's motion from its shapes alone, in a few hundredths of a second.
+"""Foresee a gait's motion from its shapes alone, far faster than a simulator could.
 
 At each phase the snake lies as low as it can, on ground that gives a little. From one phase to the next it
 slides in the way that loses least to friction. There is no inertia, so a gait run backward retraces its path.

@@ -15,15 +15,27 @@ _PHASES = 32
 _BEND_RAD = math.radians(120)  # over the whole body
 _TAPER = 0.7
 _LEAST_TRAVEL = 0.6  # the share of its stride that a gait must keep in a turn
-_LEAST_UPRIGHT = 0.8  # the cosine of how far a turn may tip the middle of the body
+_LEAST_UPRIGHT = 0.8  # the cosine of how far a turn may tip the body, from level or from how it lay
+_RIGHTING = 0.3  # a gait that lies on its side may also be brought this much nearer to level
+_LEAST_STRIDE = 0.01  # in body lengths
+_SPINNING = 0.15  # a gait that circles within so many body lengths does not travel
+_HARD_RADIUS = 0.5  # of a hard turn, in body lengths
+_HARDEST_RAD = 1.0  # in a cycle
 _LEAST_TURN_RAD = math.radians(1)  # in a cycle
+
+
+class Change(NamedTuple):
+    """A share of one of `changes_to`."""
+
+    name: str
+    share: float
 
 
 class Turning(NamedTuple):
     """The changes that turn a gait, and what is foreseen of it hard right, straight and hard left."""
 
-    right: str
-    left: str
+    right: Change
+    left: Change
     strides: Strides
 
 
@@ -40,7 +52,6 @@ def changes_to(cycle: Floats) -> dict[str, Floats]:
     bias, taper = _BEND_RAD / links, _TAPER * tailward * (cycle - cycle.mean(axis=0))
     changes = {
         "yaw bias": bias * is_yaw,
-        "half yaw bias": bias * is_yaw / 2,
         "pitch bias": bias * (1 - is_yaw),
         "taper": taper,
         "yaw taper": taper * is_yaw,
@@ -48,18 +59,37 @@ def changes_to(cycle: Floats) -> dict[str, Floats]:
         "taper against bias": 0.85 * taper - bias * is_yaw / 2,
     }
     signed = {f"{name} {sign:+}": sign * change for name, change in changes.items() for sign in (1, -1)}
-    return {"none": np.zeros_like(cycle), **signed}
+    # In place of a fixed S, half of which a bias would straighten, so that the snake fell over.
+    bows = {f"bow {sign:+}": (sign * bias - cycle.mean(axis=0)) * is_yaw for sign in (1, -1)}
+    return {"none": np.zeros_like(cycle), **signed, **bows}
 
 
 def find_turning(gait: Gait, robot: Snake) -> Turning:
-    """Return the changes that turn a gait hardest each way and keep it upright and going where it went."""
+    """Return the changes that turn a gait best each way, and keep it upright and going where it went."""
     cycle, limit = cycle_of(gait, robot, _PHASES), math.radians(robot.joint_limit_deg)
-    changes = changes_to(cycle)
-    strides = foresee_strides(np.clip(cycle + np.array([*changes.values()]), -limit, limit), gait, robot)
-    kept = strides.travel @ strides.travel[0] >= _LEAST_TRAVEL * strides.travel[0] @ strides.travel[0]
-    ups = strides.axes[:, :, robot.links, 2]
-    kept &= (ups * ups[0]).sum(axis=-1).mean(axis=1) > _LEAST_UPRIGHT
-    gained = np.where(kept & (not isinstance(gait.terrain, Pipe)), strides.turn - strides.turn[0], 0.0)
-    gained[np.abs(gained) < _LEAST_TURN_RAD] = 0.0
-    right, left, names = int(np.argmin(gained)), int(np.argmax(gained)), list(changes)
-    return Turning(names[right], names[left], Strides(*(part[[right, 0, left]] for part in strides)))
+    named = changes_to(cycle)
+    changes, shares = np.array([*named.values()]), np.ones(len(named))
+    strides = foresee_strides(np.clip(cycle + changes, -limit, limit), gait, robot)
+    stride, right, left = math.hypot(*strides.travel[0]) / robot.length_m, 0, 0
+    travels = stride > max(_LEAST_STRIDE, _SPINNING * abs(strides.turn[0]))
+    if travels and not isinstance(gait.terrain, Pipe):
+        hardest = min(stride / _HARD_RADIUS, _HARDEST_RAD)
+        shares = hardest / np.maximum(np.abs(strides.turn - strides.turn[0]), hardest)
+        if (shares < 1).any():
+            strides = foresee_strides(
+                np.clip(cycle + shares[:, None, None] * changes, -limit, limit), gait, robot
+            )
+        right, left = (int(np.argmax(_merits(strides, side * hardest))) for side in (-1, 1))
+    chosen = (Change([*named][index], float(shares[index])) for index in (right, left))
+    return Turning(next(chosen), next(chosen), Strides(*(part[[right, 0, left]] for part in strides)))
+
+
+def _merits(strides: Strides, wanted: float) -> Floats:
+    """Return how much of a wanted turn each change gives, times the stride that it keeps, or 0 if unsafe."""
+    gained = (strides.turn - strides.turn[0]) * np.sign(wanted)
+    kept = strides.travel @ strides.travel[0] / (strides.travel[0] @ strides.travel[0])
+    ups = strides.axes[:, :, strides.axes.shape[2] // 2, 2]  # the vertical, as the middle body sees it
+    as_it_lay, level = (ups * ups[0]).sum(axis=-1).mean(axis=1), ups[..., 2].mean(axis=1)
+    upright = (as_it_lay > _LEAST_UPRIGHT) | (level > min(_LEAST_UPRIGHT, level[0] + _RIGHTING))
+    usable = upright & (kept > _LEAST_TRAVEL) & (gained > _LEAST_TURN_RAD)
+    return np.where(usable, np.minimum(gained / abs(wanted), 0.8) * np.minimum(kept, 1), 0.0)

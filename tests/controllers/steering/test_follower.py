@@ -93,13 +93,7 @@ def test_it_gives_up_when_it_is_stuck():
         Cart([(3, 0)], stride=0, gain=0).drive()
 
 
-@pytest.mark.parametrize(
-    ("gait", "cause"),
-    [
-        (WaveGait(period_s=1), "does not travel"),
-        (SIDEWAYS.changed(terrain={"kind": "pipe_inside"}), "turned"),
-    ],
-)
-def test_a_gait_that_could_follow_nothing_is_refused(gait, cause):
-    with pytest.raises(InputError, match=cause):
+@pytest.mark.parametrize("gait", [WaveGait(period_s=1), SIDEWAYS.changed(terrain={"kind": "pipe_inside"})])
+def test_a_gait_that_could_follow_nothing_is_refused(gait):
+    with pytest.raises(InputError, match="cannot be steered"):
         WaypointFollower([(1, 0)], gait, RIG.robot, SPEC)

@@ -65,7 +65,7 @@ def test_a_positive_turn_is_to_the_left_for_every_kind_and_in_reverse(gait, turn
 
 def test_a_gait_on_a_pipe_is_left_alone():
     turning = find_turning(SIDEWAYS.changed(terrain={"kind": "pipe_inside"}), RIG.robot)
-    assert (turning.right, turning.left) == ("none", "none")
+    assert (turning.right.name, turning.left.name) == ("none", "none")
 
 
 def test_an_aimed_head_holds_its_view_and_spares_the_gait():
