@@ -19,6 +19,7 @@ _LEAST_UPRIGHT = 0.8  # the cosine of how far a turn may tip the body, from leve
 _RIGHTING = 0.3  # a gait that lies on its side may also be brought this much nearer to level
 _LEAST_STRIDE = 0.01  # in body lengths
 _SPINNING = 0.15  # a gait that circles within so many body lengths does not travel
+_MIXED = 0.6  # the trust in two changes at once, which the model foresees less well
 _HARD_RADIUS = 0.5  # of a hard turn, in body lengths
 _HARDEST_RAD = 1.0  # in a cycle
 _LEAST_TURN_RAD = math.radians(1)  # in a cycle
@@ -79,7 +80,8 @@ def find_turning(gait: Gait, robot: Snake) -> Turning:
             strides = foresee_strides(
                 np.clip(cycle + shares[:, None, None] * changes, -limit, limit), gait, robot
             )
-        right, left = (int(np.argmax(_merits(strides, side * hardest))) for side in (-1, 1))
+        trust = np.array([_MIXED if "taper" in name and "bias" in name else 1.0 for name in named])
+        right, left = (int(np.argmax(trust * _merits(strides, side * hardest))) for side in (-1, 1))
     chosen = (Change([*named][index], float(shares[index])) for index in (right, left))
     return Turning(next(chosen), next(chosen), Strides(*(part[[right, 0, left]] for part in strides)))
 

@@ -1,4 +1,4 @@
-"""Steering: each named gait's turn rates, the head's steadiness, and routes by the tracked marker alone.
+"""Steering: the turn rates of the gaits for flat ground, the head's steadiness, and routes by the tracked marker alone.
 
 Usage: waypoints.py [turns] [head] [routes] [bench]     The bench's square runs in real time.
 """
@@ -33,7 +33,7 @@ SQUARE = [(2, 0), (2, 2), (0, 2), (0, 0)]
 
 
 def steered(gait, **inputs):
-    window = whole_cycles(2, 2 + max(5, 2 * gait.period_s), gait.period_s)
+    window = whole_cycles(2, 2 + max(4, 2 * gait.period_s), gait.period_s)
     recorded = play_sequence(GaitSequence(steps=[Step(gait=gait, duration_s=window[1], **inputs)]), RIG)
     return recorded.streams, score_streams(recorded.streams, window, RIG.robot.mass_kg)
 
@@ -42,6 +42,8 @@ def turns():
     print("Turn rates in deg/s, and speeds in m/s, at turn = -1, 0 and 1, and at 1 in reverse")
     for name in gait_names():
         gait = load_gait(name)
+        if gait.terrain.kind != "flat":
+            continue
         turning = find_turning(gait, RIG.dressed_for(gait).robot)
         if turning.right.name == turning.left.name:
             print(f"{name:20} does not turn")
