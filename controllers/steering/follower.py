@@ -21,7 +21,7 @@ from undula.metrics import POSITION
 from undula.runner import Finished
 
 TOLERANCE_M = 0.1
-_WIDEST_TURN = 3.0  # the radius, in body lengths, of a turn that is still of use
+_WIDEST_TURN = 2.0  # the radius, in body lengths, of a turn that is still of use
 _KNOWN_RAD = 0.3  # it steers once its heading is known this well
 _ALIGNING = 0.3  # the distance, in body lengths, over which it corrects its heading, or a stride if longer
 _SHARP_RAD = 1.0  # it takes the first half of a sharper corner in reverse

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
-from undula.controllers.gaits.library import gait_names, load_gait
+from undula.controllers.gaits.library import load_gait
 from undula.controllers.steering.cycle import REMEMBERED_GAITS, steerable_cycle
 from undula.controllers.steering.inputs import Steering
 from undula.controllers.steering.player import SteeredPlayer
@@ -42,7 +42,8 @@ class GaitSequence(Stored):
                 continue
             try:
                 if isinstance(gait, str) and gait not in loaded:
-                    loaded[gait] = load_gait(gait if _is_named(gait) else path.parent / gait)
+                    beside = path.parent / gait
+                    loaded[gait] = load_gait(beside if beside.is_file() or beside.suffix else gait)
             except InputError as error:
                 raise InputError(f"{path}: steps[{index}].gait: {error}") from error
             step["gait"] = loaded[gait] if isinstance(gait, str) else gait
@@ -92,7 +93,3 @@ class SequencePlayer:
         if step is not self._player.steering:
             self._player.steering = step
         return self._player(time, samples)
-
-
-def _is_named(gait: str) -> bool:
-    return gait.lower().replace("-", "_") in gait_names()

@@ -16,7 +16,6 @@ _BEND_RAD = math.radians(120)  # over the whole body
 _TAPER = 0.7
 _LEAST_TRAVEL = 0.6  # the share of its stride that a gait must keep in a turn
 _LEAST_UPRIGHT = 0.8  # the cosine of how far a turn may tip the body, from level or from how it lay
-_RIGHTING = 0.3  # a gait that lies on its side may also be brought this much nearer to level
 _LEAST_STRIDE = 0.01  # in body lengths
 _SPINNING = 0.15  # a gait that circles within so many body lengths does not travel
 _MIXED = 0.6  # the trust in two changes at once, which the model foresees less well
@@ -76,6 +75,7 @@ def find_turning(gait: Gait, robot: Snake) -> Turning:
     if travels and not isinstance(gait.terrain, Pipe):
         hardest = min(stride / _HARD_RADIUS, _HARDEST_RAD)
         shares = hardest / np.maximum(np.abs(strides.turn - strides.turn[0]), hardest)
+        shares[[name.startswith("bow") for name in named]] = 1.0  # part of one would leave part of the S
         if (shares < 1).any():
             strides = foresee_strides(
                 np.clip(cycle + shares[:, None, None] * changes, -limit, limit), gait, robot
@@ -92,6 +92,6 @@ def _merits(strides: Strides, wanted: float) -> Floats:
     kept = strides.travel @ strides.travel[0] / (strides.travel[0] @ strides.travel[0])
     ups = strides.axes[:, :, strides.axes.shape[2] // 2, 2]  # the vertical, as the middle body sees it
     as_it_lay, level = (ups * ups[0]).sum(axis=-1).mean(axis=1), ups[..., 2].mean(axis=1)
-    upright = (as_it_lay > _LEAST_UPRIGHT) | (level > min(_LEAST_UPRIGHT, level[0] + _RIGHTING))
+    upright = np.maximum(as_it_lay, level) > _LEAST_UPRIGHT
     usable = upright & (kept > _LEAST_TRAVEL) & (gained > _LEAST_TURN_RAD)
     return np.where(usable, np.minimum(gained / abs(wanted), 0.8) * np.minimum(kept, 1), 0.0)

@@ -1,4 +1,4 @@
-"""Steering: the turn rates of the gaits for flat ground, the head's steadiness, and routes by the tracked marker alone.
+"""Steering: turn rates on flat ground, the steadiness of the head, and routes by the marker alone.
 
 Usage: waypoints.py [turns] [head] [routes] [bench]     The bench's square runs in real time.
 """
