@@ -13,6 +13,7 @@ from undula.app.snake.playing import RunSetup, record
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.steering.follower import WaypointFollower, foresee_following
 from undula.controllers.steering.sequence import GaitSequence, SequencePlayer
+from undula.descriptions.snake import Snake
 from undula.device import Device
 from undula.errors import Fault, InputError
 from undula.metrics import POSITION
@@ -65,6 +66,8 @@ def follow_route(
     if out is not None:
         check_unused(out)
     rig, arena = rig.dressed_for(gait), rig.safety.arena
+    gait.check_fits(rig.robot.links)
+    gait = steadied(gait, rig.robot) if rig.actuator.is_board else gait
     foresee_following(gait, rig.robot)
     if not route.relative:
         route.check_inside(arena)
@@ -107,6 +110,17 @@ def follow_route(
             tolerance_m=route.tolerance_m,
         )
         return record(device, follower, MAX_SECONDS, setup, out, on_tick=on_tick)
+
+
+def steadied(gait: Gait, robot: Snake) -> Gait:
+    """Return a gait that starts from half of its first sideways shape, if it would have started straight.
+
+    While a board engages the joints of a straight snake, their trim errors can roll it onto its marker.
+    """
+    if not gait.start.is_straight:
+        return gait
+    yaw_deg = np.degrees(gait.angles(np.zeros(robot.joints))[1::2] / 2).round(1)
+    return gait.changed(start=gait.start.changed(yaw_deg=yaw_deg.tolist()))
 
 
 def _set_down_at(gait: Gait) -> tuple[float, float]:

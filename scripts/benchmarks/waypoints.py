@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from undula.app.bench.bench import Bench
 from undula.app.bench.snake import SnakeWorld, true_snake
-from undula.app.drive.driving import play_sequence
+from undula.app.drive.driving import play_sequence, steadied
 from undula.app.drive.legs import approaches
 from undula.app.rigs.snake import SnakeRig
 from undula.clock import MonotonicClock
@@ -111,12 +111,15 @@ def routes():
 def bench():
     print("Closest approaches in cm, through the emulated bench (target: 15)")
     gait, robot = trial(200)
+    gait = steadied(gait, robot)
     rig = SnakeRig(actuator={"kind": "minissc"}, emulator={"robot": robot, "tracker": WEBCAM})
     clock, truth, recorder = MonotonicClock(), [], MemoryRecorder()
     world = SnakeWorld(rig, true_snake(rig, gait.terrain, gait.start), clock, truth.append)
     sensors = world.cables.sensors
-    with Bench(world, lambda: rig.drivers(clock, world.boards.paths, [*sensors().values()])) as device:
-        run(device, WaypointFollower(SQUARE, gait, rig.robot, device.spec), 600, recorder)
+    device = Bench(world, lambda: rig.drivers(clock, world.boards.paths, [*sensors().values()], gait.start))
+    follower = WaypointFollower(SQUARE, gait, rig.robot, device.spec)
+    with device:
+        run(device, follower, 600, recorder)
     _, times, centres = zip(*(sample for sample in truth if sample.sensor == POSITION.name), strict=True)
     centre = Stream(POSITION.columns, np.array(times), np.array(centres))
     report("square", SQUARE, recorder.result().streams[POSITION.name], centre)
