@@ -86,7 +86,7 @@ class Wire:
         self._servos = servos = robot if isinstance(robot, Servos) else _servos_of(robot, joints)
         driven = [index for index in range(len(servos.names)) if index not in servos.rigid]
         wired = dict(zip(driven, joints or _in_order(len(driven), board), strict=True))
-        unwired = JointWiring(address=board.addresses[0])
+        unwired = JointWiring(address=board.addresses[-1])  # far from the default wiring's
         self.joints = tuple(wired.get(index, unwired).on(board) for index in range(len(servos.names)))
         self.ports: dict[str | None, list[int]] = {}
         """The joints on each port."""

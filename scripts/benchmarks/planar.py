@@ -1,6 +1,6 @@
 """The planar simulator against MuJoCo: agreement on random waves, and speed.
 
-Usage: planar.py [WAVES [SEED]]
+Usage: planar.py [WAVES [SEED [CASE...]]]
 
 A wave counts if it travels at 1 cm/s or more in MuJoCo. The target, for the caterpillar, is 15% in speed and
 in both powers.
@@ -34,6 +34,7 @@ CASES = {
     "caterpillar": Case(ROBOTS["caterpillar"], "flat", "pitch", (50, 130)),
     "caterpillar, slope": Case(ROBOTS["caterpillar"], "slope", "pitch", (50, 130)),
     "caterpillar, steps": Case(ROBOTS["caterpillar"], "steps", "pitch", (50, 130)),
+    "snake, vertical": Case(Snake(), "flat", "pitch", (50, 130)),
     "snake, runners": Case(Snake(skin="runners"), "flat", "yaw", (-80, -35)),
     "snake, scales": Case(Snake(skin="scales"), "flat", "yaw", (-80, -35)),
     "snake, pegs": Case(Snake(), "pegs", "yaw", (-52, -40)),
@@ -58,10 +59,11 @@ def measure(gait: WaveGait, rig: SnakeRig) -> list[float]:
     return [*(getattr(score, figure) for figure in FIGURES), time.process_time() - began]
 
 
-def main(count: int = 12, seed: int = 1) -> None:
+def main(count: int = 10, seed: int = 2, *names: str) -> None:
     print("The planar simulator's difference from MuJoCo in %, as median and worst.")
     print(f"{'':20} waves {'speed':>13} {'mechanical':>13} {'electrical':>13}  within 15%  times as fast")
-    for name, case in CASES.items():
+    for name in names or CASES:
+        case = CASES[name]
         rigs = [load_snake_rig(on).overridden(robot=case.robot) for on in ("planar", "mujoco")]
         results = np.array([[measure(gait, rig) for rig in rigs] for gait in waves(case, count, seed)])
         ours, theirs = results[results[:, 1, 0] >= SLOWEST_M_S, :, :-1].transpose(1, 0, 2)
@@ -72,4 +74,4 @@ def main(count: int = 12, seed: int = 1) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

@@ -156,3 +156,13 @@ def test_a_search_on_the_caterpillar_only_pitches_and_can_reach_other_processes(
     assert (setup.engine, setup.judge.actuator.kind, setup.axis) == (engine, engine, "pitch")
     make_body = pickle.loads(pickle.dumps(setup.judge.actuator.body))
     assert make_body(setup.rig.robot, setup.terrain, setup.start).advance(0.02)
+
+
+def test_a_slow_wave_on_its_joints_goes_as_in_mujoco(undula, write):
+    # Its speed hangs on how the two bodies at each joint share the load.
+    write("slow.toml", GAIT + "ramp_s = 0.3\npitch = { amplitude_deg = 25, phase_per_link_deg = 120 }")
+    options = ("--robot", "caterpillar", "--seconds", 1.5, "--settle", 0.5, "--json")
+    ours, theirs = (
+        undula("compare", "slow.toml", "--on", on, *options).json()[0] for on in ("planar", "mujoco")
+    )
+    assert ours["speed_m_s"] == pytest.approx(theirs["speed_m_s"], rel=0.1)

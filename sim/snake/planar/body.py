@@ -71,7 +71,7 @@ class PlanarBody:
             snake, self._joints, self._start_angles, self._step_s, section.vector(self._gravity)
         )
         friction = terrain.friction if isinstance(terrain, Obstacles) else None
-        self._chain.add_obstacles(section.cut(terrain, snake.radius_m), friction or snake.skin.friction)
+        self._chain.add_terrain([*section.cut(terrain, snake.radius_m)], friction or snake.skin.friction)
         self._ground = None
         if self.plane == "top_down":
             self._ground = GroundFriction(snake, self._chain, self._pressing_m_s2, self._step_s)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pymunk
@@ -10,6 +10,7 @@ import pymunk
 from undula.arrays import Floats
 from undula.descriptions.snake import Snake
 from undula.errors import InputError
+from undula.sim.snake.planar.knuckles import PIECE_FILTER, Knuckles
 from undula.sim.snake.planar.section import Disc, Points
 
 BRISTLE_STIFFNESS, BRISTLE_DAMPING = 0.25, 0.4
@@ -40,6 +41,8 @@ class Chain:
 
     def __init__(self, snake: Snake, joints: range, angles: Floats, step_s: float, gravity: complex) -> None:
         self._servo, self._step_s, self._friction = snake.servo, step_s, snake.skin.friction
+        self._joints = joints
+        self._knuckles: Knuckles | None = None
         self.piece_of = np.searchsorted(joints, np.arange(snake.joints + 1))
         """The piece that each of the snake's bodies is part of."""
         self._lengths = np.bincount(self.piece_of, snake.body_lengths)
@@ -67,21 +70,27 @@ class Chain:
         self._impulses = np.zeros(len(self.pieces) + 1)  # of each joint, and none beyond either end
         self._bristles = np.zeros_like(angles)
 
-    def add_obstacles(self, outlines: Iterable[Disc | Points], friction: float) -> None:
-        ground = self.space.static_body
+    def add_terrain(self, outlines: Sequence[Disc | Points], friction: float) -> None:
+        """Add what the snake can touch, with the friction between them."""
+        ground, self._of_terrain = self.space.static_body, friction / math.sqrt(self._friction)
         for outline in outlines:
             shape = (
                 pymunk.Circle(ground, outline.radius, (outline.centre.real, outline.centre.imag))
                 if isinstance(outline, Disc)
                 else pymunk.Poly(ground, [(corner.real, corner.imag) for corner in outline.tolist()])
             )
-            shape.friction = friction / math.sqrt(self._friction)
+            shape.friction = self._of_terrain
             self.space.add(shape)
+        if outlines:
+            self._knuckles = Knuckles(self.space, self._skins, self._step_s)
+        self.set_frictions(np.full(len(self.pieces), friction))
 
     def set_frictions(self, frictions: Floats) -> None:
-        """Give each piece a friction other than the skin's usual one."""
+        """Give each piece its friction against the terrain. pymunk multiplies those of two shapes."""
         for skin, friction in zip(self._skins, frictions.tolist(), strict=True):
-            skin.friction = friction / math.sqrt(self._friction)
+            skin.friction = friction / self._of_terrain
+        if self._knuckles is not None:
+            self._knuckles.set_frictions(frictions, self._of_terrain)
 
     def velocities(self) -> Points:
         return np.array([complex(*piece.velocity) for piece in self.pieces])
@@ -104,25 +113,35 @@ class Chain:
                 piece.force = force.real, force.imag
         for piece, torque in zip(self.pieces, torques.tolist(), strict=True):
             piece.torque = torque
+        if self._knuckles is not None:
+            self._knuckles.tighten()
         self.space.step(self._step_s)
         self.spins = np.array([piece.angular_velocity for piece in self.pieces])
         self.headings = np.array([piece.angle for piece in self.pieces]) + self._step_s * self.spins
         self.angles, self.speeds = self.headings[1:] - self.headings[:-1], self.spins[1:] - self.spins[:-1]
 
     def pressures(self) -> Floats:
-        """Return the normal force between each of the snake's bodies and the obstacles, in N."""
+        """Return the normal force between each of the snake's bodies and the terrain, in N."""
         forces = np.zeros(len(self.piece_of))
 
-        def add(arbiter: pymunk.Arbiter, index: int) -> None:
-            force = abs(arbiter.total_impulse.dot(arbiter.normal)) / self._step_s
-            if force and arbiter.shapes[1].collision_type != _PIECE:
+        def normal_force(arbiter: pymunk.Arbiter) -> float:
+            return abs(arbiter.total_impulse.dot(arbiter.normal)) / self._step_s
+
+        def on_wheel(arbiter: pymunk.Arbiter, joint: int) -> None:
+            forces[joint : joint + 2] += normal_force(arbiter) / 2
+
+        def on_piece(arbiter: pymunk.Arbiter, index: int) -> None:
+            if (force := normal_force(arbiter)) and arbiter.shapes[1].collision_type != _PIECE:
                 bodies, points = np.flatnonzero(self.piece_of == index), arbiter.contact_point_set.points
                 for point in points:  # pymunk does not tell how two points share the force
                     along = self.pieces[index].world_to_local(point.point_a).x
                     forces[bodies[-1 if along > self.body_ends[1, bodies[0]] else 0]] += force / len(points)
 
+        if self._knuckles is not None:
+            for joint, wheel in zip(self._joints, self._knuckles.wheels, strict=True):
+                wheel.each_arbiter(on_wheel, joint)
         for index, piece in enumerate(self.pieces):
-            piece.each_arbiter(add, index)
+            piece.each_arbiter(on_piece, index)
         return forces
 
     def deepest_overlap(self) -> tuple[float, bool]:
@@ -141,8 +160,7 @@ class Chain:
         piece = pymunk.Body(mass, mass * (3 * snake.radius_m**2 + length**2) / 12)
         piece.position, piece.angle = (centre.real, centre.imag), heading
         skin = pymunk.Segment(piece, (-length / 2, 0), (length / 2, 0), snake.radius_m)
-        skin.collision_type = _PIECE
-        skin.friction = math.sqrt(self._friction)  # pymunk multiplies the frictions of two shapes
+        skin.collision_type, skin.filter = _PIECE, PIECE_FILTER
         self.space.add(piece, skin)
         return skin
 

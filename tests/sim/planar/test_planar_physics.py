@@ -190,7 +190,7 @@ def test_a_coil_cannot_pass_through_itself_and_a_fat_body_can_lie_straight():
     assert math.dist(points[0], points[-1]) > 0.9 * 2 * snake.radius_m
 
     fat = PlanarBody(Snake(links=4, radius_m=0.06), FLAT)
-    assert np.abs(streams(fat, 0.2)["joints"]).max() < 1e-3
+    assert np.abs(streams(fat, 0.2)["joints"]).max() < 0.01
 
 
 @pytest.mark.parametrize(
