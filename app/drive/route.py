@@ -1,5 +1,6 @@
 """Waypoints, from a TOML file or from a table."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Self, TypeAlias
 
@@ -11,12 +12,16 @@ from undula.descriptions.files import Stored, read_text, validate
 from undula.descriptions.safety import Arena
 from undula.errors import InputError
 from undula.logs.cells import is_number
-from undula.logs.columns import Column, parse_spec
+from undula.logs.columns import Column, parse_heading, parse_spec
 from undula.logs.formats.delimited import read_delimited
-from undula.logs.sheet import Sheet
+from undula.logs.sheet import Sheet, numeric_share
+from undula.logs.table import Table
 from undula.terrains.terrain import Coordinate
 
 MAX_WAYPOINTS = 1000
+_HEADER_LINES, _HEADER_CELLS = 40, 100
+_NO_ROWS = "no row holds two numbers. Give each waypoint's x and y, under `x_m,y_m`."
+_SUMMARY = re.compile(r"(?i)\W*(grand |sub)?(totals?|sum|mean|average)\b")
 
 Waypoints: TypeAlias = Annotated[
     tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=1, max_length=MAX_WAYPOINTS)
@@ -68,14 +73,7 @@ def load_route(path: Path | str, columns: str | None = None) -> Route:
 
 def _read_table(text: str, spec: str | None) -> list[list[float]]:
     sheet = Sheet(f"{text}\n")  # unlike a log's, its last line is whole even with no line end
-    try:
-        table = read_delimited(sheet)
-    except InputError as error:
-        if "two numbers" not in str(error):
-            raise
-        raise InputError(
-            "no row holds two numbers. Give each waypoint's x and y, under `x_m,y_m`."
-        ) from error
+    table = _find_table(sheet)
     if table.numbers.notes:
         raise InputError(f"{table.numbers.notes[0]}. A route needs every row: correct that line.")
     columns = table.columns if spec is None else parse_spec(spec)
@@ -87,8 +85,22 @@ def _read_table(text: str, spec: str | None) -> list[list[float]]:
     for line in table.numbers.lines[~known]:  # a row of words is a note, and is skipped
         if any(map(is_number, sheet.cells(sheet.lines[line - 1]))):
             raise InputError(f"line {line} lacks a number for x or y. Give both, or delete the line.")
+    known &= np.array([not _SUMMARY.match(sheet.lines[line - 1]) for line in table.numbers.lines], dtype=bool)
+    if not known.any():
+        raise InputError(_NO_ROWS)
     points: list[list[float]] = (values[known] * factors).round(9).tolist()
     return points
+
+
+def _find_table(sheet: Sheet) -> Table:
+    """Unlike a log's rows, a route's may be mostly words, so headings of x and y are looked for first."""
+    for index, cells in enumerate(sheet.head[:_HEADER_LINES]):
+        columns = [parse_heading(cell) for cell in cells[:_HEADER_CELLS]]
+        if {"x", "y"} <= {column.role for column in columns if column.factor}:
+            return Table("route", columns, sheet.numbers(index + 1, len(cells)))
+    if not any(map(numeric_share, sheet.head)):
+        raise InputError(_NO_ROWS)
+    return read_delimited(sheet)
 
 
 def _axis(columns: list[Column], axis: str) -> tuple[int, float]:

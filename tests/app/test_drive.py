@@ -112,6 +112,7 @@ def test_what_cannot_work_is_refused_before_anything_moves(undula, write, rig, a
         ("x_m,y_m\n1.25,0\n-2,0.5\n0,0", None),
         ("\ufeffMy route\r\n\r\nName;Y [mm];X [mm]\r\nA;0;1250,0\r\n;;\r\nB;500;-2000\r\nC;0;0\r\n", None),
         ("x\ty\tz\ncm\tcm\tcm\n125\t0\t0\n-200\t50\t0\n0\t0\t0\n", None),
+        ("name,x_m,y_m,note\nA,1.25,0,door\nB,-2,0.5,desk\nC,0,0,home\nTotal,-0.75,0.5,\n", None),
         ("1 125 0\n2 -200 50\n3 0 0\n", "-,x:cm,y:cm"),
     ],
 )
