@@ -41,7 +41,9 @@ _ARMS = (("#b9bdc2", 0.075), ("#0072b2", 0.022))  # measured, and then the model
 def calibration_report(fit: FitFile, path: Path) -> Report:
     try:
         return _report(fit, path)
-    except (KeyError, TypeError, AttributeError) as error:
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path} has damaged figures: {error!r}. Calibrate again.") from error
 
 

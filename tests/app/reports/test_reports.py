@@ -89,7 +89,7 @@ def test_a_runs_report_has_every_figure_and_a_film_that_plays(undula, write, rep
 
 
 @pytest.mark.parametrize(
-    ("seconds", "outcome"), [(0, Outcome()), (900, Outcome(status="failed", reason=MARKUP))]
+    ("seconds", "outcome"), [(0, Outcome()), (400, Outcome(status="failed", reason=MARKUP))]
 )
 def test_a_robots_killed_or_failed_run_stays_small_and_its_words_stay_text(report, seconds, outcome):
     setup = RunSetup(
