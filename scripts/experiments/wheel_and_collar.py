@@ -22,7 +22,7 @@ from undula.terrains.obstacles import Channel
 from undula.terrains.pipes import PipeInside, PipeOutside
 
 SECONDS = 10.0
-FALLEN_M = 0.07  # the height of the centre of mass; upright it is 0.12
+FALLEN_M = 0.05  # the height of the centre of mass, which upright is 0.07 to 0.13
 LARGEST_GAIN = 4.0  # rad of yaw for each rad of lean
 LOOK_AHEAD_S = 0.3
 
