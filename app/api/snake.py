@@ -19,7 +19,6 @@ from undula.terrains.terrain import Terrain
 if TYPE_CHECKING:
     from undula.calibration.steps.scale import Calibration
 
-_SLOW_BUDGET = {"evaluations": 400, "variations": 1}  # as `undula learn` has it, off the batch engine
 
 
 def play_gait(
@@ -87,8 +86,7 @@ def learn_gait(
     setup = validate(
         SearchSetup, {"settings": settings, "rig": model, "terrain": terrain_of(terrain)}, "learn_gait"
     )
-    budget = {} if setup.engine == "fast" else _SLOW_BUDGET
-    budget = budget if evaluations is None else budget | {"evaluations": evaluations}
+    budget = setup.usual_budget | ({} if evaluations is None else {"evaluations": evaluations})
     setup = validate(SearchSetup, dict(setup) | {"settings": settings | budget}, "learn_gait")
     if not learn(setup, Path(out), resume=resume, workers=workers).finalists[0].within_limits:
         warn_caller(["No gait kept to max_roll_turns, and this is the nearest. Raise it, or evaluations."])

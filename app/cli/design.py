@@ -143,7 +143,7 @@ class RateQuestion:
     def answer(self, robot: "Snake") -> _Figures:
         from undula.calibration.design.rates import update_rates
 
-        servos = robot.joints if self.servos is None else self.servos
+        servos = robot.servos if self.servos is None else self.servos
         return {"servos": servos, "rates": [rate._asdict() for rate in update_rates(servos, self.baud)]}
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Comment, Element, SubElement, indent, tostring
 
 import undula
+from undula.descriptions.skin import BELLY_DEPTH
 from undula.descriptions.snake import Snake
 
 _Figures = float | tuple[float, ...]
-_BELLY_DEPTH = 0.3  # of the body's radius, as in MuJoCo
 
 
 class _Shape(NamedTuple):
@@ -56,7 +56,7 @@ def _shapes(snake: Snake, length: float) -> Iterator[_Shape]:
     for end in (0.0, length):
         yield _Shape("sphere", {"radius": radius}, (end, 0, 0))
     if (width := snake.skin.belly_width_m) is not None:
-        depth = _BELLY_DEPTH * radius
+        depth = BELLY_DEPTH * radius
         yield _Shape("box", {"size": (length, width, depth)}, (length / 2, 0, depth / 2 - radius))
 
 

@@ -160,13 +160,11 @@ class SnakeActuator(BoardActuator):
         if self.kind == "fast":
             from undula.sim.snake.batch.body import FastBody
 
-            if snake.rigid_joints:
-                raise InputError("The batch engine has no rigid joints. Use --on planar or mujoco.")
             return FastBody(snake, terrain, start)
 
         from undula.sim.snake.mujoco_body import MujocoBody
 
-        return MujocoBody(snake.changed(servo=snake.servo_standing_for_all(snake.joints)), terrain, start)
+        return MujocoBody(snake, terrain, start)
 
     def _as(self, kind: str) -> Self:
         if kind == self.kind:

@@ -6,8 +6,8 @@ from typing import TypeAlias
 from undula.device import Device
 from undula.errors import InputError
 
-Confirm: TypeAlias = Callable[[str], None]
-"""Gets a device's arming warning, and raises unless the robot may move."""
+Confirm: TypeAlias = Callable[[str], object]
+"""Gets a device's arming warning, and raises or returns False unless the robot may move."""
 
 
 def ask_to_move(device: Device, confirm: Confirm | None, plan: str = "") -> None:
@@ -16,4 +16,5 @@ def ask_to_move(device: Device, confirm: Confirm | None, plan: str = "") -> None
         return
     if confirm is None:
         raise InputError("This rig is real hardware. To move it, pass `confirm`, such as `print`.")
-    confirm(f"{device.spec.arming_warning}\n{plan}".strip())
+    if confirm(f"{device.spec.arming_warning}\n{plan}".strip()) is False:
+        raise InputError("Not confirmed, so nothing moved.")

@@ -72,9 +72,13 @@ class SearchSetup(Stored):
     @property
     def engine(self) -> str:
         """The rig's simulator, or MuJoCo where that is the batch engine and does not apply."""
-        kind, robot = self.rig.actuator.kind, self.rig.robot
-        is_beyond = robot.rigid_joints or beyond_scope(robot, self.terrain, self.start)
-        return "mujoco" if kind == "fast" and is_beyond else kind
+        kind = self.rig.actuator.kind
+        return "mujoco" if kind == "fast" and beyond_scope(self.rig.robot, self.terrain, self.start) else kind
+
+    @property
+    def usual_budget(self) -> dict[str, int]:
+        """The settings to change where a trial costs hundreds of times what the batch engine's does."""
+        return {} if self.engine == "fast" else {"evaluations": 400, "variations": 1}
 
     @property
     def judge(self) -> SnakeRig:

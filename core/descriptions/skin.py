@@ -7,6 +7,9 @@ from pydantic import BeforeValidator, Field
 from undula.descriptions.files import Description
 from undula.errors import InputError, suggestion
 
+BELLY_DEPTH = 0.3
+"""How thick a flat belly is, as a share of the body's radius."""
+
 Friction = Annotated[float, Field(gt=0, le=10)]
 
 

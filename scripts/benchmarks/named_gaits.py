@@ -23,7 +23,7 @@ def pace(name: str, score: Score) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gaits", nargs="*", default=gait_names())
-    parser.add_argument("--robots", type=int, default=20, help="half normal errors, and half all of ±1°")
+    parser.add_argument("--robots", type=int, default=10, help="half normal errors, and half all of ±1°")
     arguments = parser.parse_args()
     random, half = np.random.default_rng(0), arguments.robots // 2
     trims = [*random.normal(0, 1, (arguments.robots - half, 20)), *random.choice([-1.0, 1.0], (half, 20))]

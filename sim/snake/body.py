@@ -8,6 +8,7 @@ from undula.clock import VirtualClock
 from undula.device import Device, DeviceSpec, Sample, SensorChannel
 from undula.kinematics import headward, swept_area
 from undula.metrics import ATTITUDE, POSITION, POWER
+from undula.sim.real_time import ServoDriven
 from undula.wire import Wire
 
 JOINTS = "joints"
@@ -19,7 +20,7 @@ CONTACTS = "contacts"
 """How hard each body presses on the terrain."""
 
 _RING_GAP = 0.3  # between the ends, as a share of the body's length
-_RING_AREA = 0.5  # of a circle as long as the body
+_RING_AREA = 0.2  # of a circle as long as the body
 _RING_LEAN = 0.7  # the sine of its tilt from upright
 
 
@@ -51,22 +52,8 @@ def attitude(centres: Floats, axes: Floats, length_m: float) -> tuple[float, flo
     return math.atan2(y, x), math.atan2(-side, top)
 
 
-class SnakeBody(Protocol):
+class SnakeBody(ServoDriven, Protocol):
     """A snake's physics, servos included. Its time starts at 0, with the snake set down and unpowered."""
-
-    sensors: tuple[SensorChannel, ...]
-
-    def set_target(self, time: float, joint: int, angle: float) -> None:
-        """Give a servo a new target in rad, and power it, from a time on. Targets may come in any order."""
-
-    def release(self) -> None:
-        """Take the power off every servo, and forget targets that have not arrived."""
-
-    def advance(self, time: float) -> list[Sample]:
-        """Take the whole steps that end by this time, and return their samples."""
-
-    def reset(self) -> None:
-        """Go back to time 0."""
 
     def state(self) -> Floats:
         """Return the generalised positions and then velocities."""

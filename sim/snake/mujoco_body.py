@@ -58,7 +58,7 @@ class MujocoBody:
         self._gains = self.model.actuator_gainprm.copy()
         self._biases = self.model.actuator_biasprm.copy()
         self._biases[:, 2] = -snake.servo.derivative_gain
-        self._power = PowerAverager(snake.servo, snake.joints, self._step_s)
+        self._power = PowerAverager(snake.servo_standing_for_all(snake.joints), snake.joints, self._step_s)
         self._order = itertools.count()  # of two targets for one instant, the later call wins
         self.reset()
         self._check_room(terrain)

@@ -6,6 +6,7 @@ import math
 import mujoco
 import numpy as np
 
+from undula.descriptions.skin import BELLY_DEPTH
 from undula.descriptions.snake import SELF_COLLISION_GAP, Snake
 from undula.descriptions.start import STRAIGHT, Start
 from undula.errors import InputError
@@ -15,7 +16,6 @@ from undula.terrains.solids import Box, Cylinder, Sphere
 from undula.terrains.terrain import GRAVITY, Terrain
 
 _GEOM = mujoco.mjtGeom
-_BELLY_DEPTH = 0.3  # of the body's radius
 _CONTACT_SOLREF = (0.01, 1.0)  # time constant in s, and damping ratio
 _HARD_SOLIMP = (0.999, 0.999, 0.001, 0.5, 2.0)  # at MuJoCo's default a stuck joint creeps
 
@@ -97,7 +97,7 @@ def _add_chain(spec: mujoco.MjSpec, snake: Snake, self_collision: bool) -> list[
             conaffinity=1,
         )
         if (width := snake.skin.belly_width_m) is not None:
-            half_depth = _BELLY_DEPTH * snake.radius_m / 2
+            half_depth = BELLY_DEPTH * snake.radius_m / 2
             body.add_geom(
                 type=_GEOM.mjGEOM_BOX,
                 pos=(length / 2, 0, half_depth - snake.radius_m),

@@ -13,6 +13,9 @@ from device_contract import DeviceContract
 from fakes import needs_pseudo_terminal, start_undula, wait_until
 from undula.app.bench.snake import snake_bench
 from undula.app.rigs.snake import SnakeRig
+from undula.app.snake.playing import play
+from undula.controllers.gaits.wave import WaveGait
+from undula.errors import InputError
 from undula.runner import run
 from undula.runs.folder import read_run
 from undula.runs.record import MemoryRecorder
@@ -165,3 +168,14 @@ def test_another_program_can_drive_the_served_emulator(undula):
 
 def test_the_served_emulator_can_end_by_itself(undula):
     assert json.loads(undula("emulate", "--seconds", 0.2, "--baud", 2400, "--json").out)["baud"] == 2400
+
+
+def test_a_board_engages_at_the_starting_pose_that_it_announced_and_only_if_agreed(tap):
+    rig = SnakeRig(robot={"links": 1}, actuator={"kind": "minissc", "port": tap.path})
+    gait, warnings = WaveGait(period_s=1, start={"pitch_deg": -32}), []
+    with pytest.raises(InputError, match="Not confirmed"):
+        play(gait, rig, seconds=0.1, confirm=lambda warning: False)
+    sent = play(gait, rig, seconds=0.1, confirm=warnings.append).streams["sent"]
+    assert "jumps to the gait's starting pose" in warnings[0]
+    assert tap.commands()[:2].tolist() == [[0, 127 - 48], [1, 127]]
+    assert np.degrees(sent.values[0]) == pytest.approx([-32, 0], abs=0.5)

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 _NOT_WITHIN_LIMITS = (
     "No gait kept to the limits, and this is the nearest. Loosen them, or raise --evaluations."
 )
-_ONE_AT_A_TIME = {"evaluations": 400, "variations": 1}  # a trial costs hundreds of the batch engine's
 
 
 @Parameter(name="*", group="Objective")
@@ -155,11 +154,10 @@ def _search_setup(
         first = starts[0]
         given = {"terrain": first.terrain, "start": first.start} | given
         given["rig"] = given["rig"].dressed_for(first)
-    engine = validate(learning.SearchSetup, dict(before) | given, "learn").engine
-    if engine != given["rig"].actuator.kind:
+    staged = validate(learning.SearchSetup, dict(before) | given, "learn")
+    if staged.engine != given["rig"].actuator.kind:
         note("The batch engine cannot simulate this terrain, starting pose or body, so MuJoCo does.")
-    is_slow = engine != "fast" and resumed is None
-    settings = dict(before.settings) | (_ONE_AT_A_TIME if is_slow else {})
+    settings = dict(before.settings) | (staged.usual_budget if resumed is None else {})
     settings |= _given(
         optimiser=search.optimizer,
         preset=search.preset and search.preset.lower(),
