@@ -1,22 +1,10 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's links lead somewhere. `scripts/check_docs.py` runs its examples."""
 
 import re
-import subprocess
-import sys
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = {path: path.read_text(encoding="utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
-
-
-@pytest.mark.parametrize("page", ["python.md", "adding-a-device.md"])
-def test_a_pages_example_runs(page):
-    example = "\n".join(re.findall(r"```python\n(.*?)```", PAGES[ROOT / "docs" / page], re.DOTALL))
-    finished = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True, check=False)
-    assert finished.returncode == 0, finished.stderr
-    assert finished.stdout
+PAGES = {path: path.read_text(encoding="utf-8") for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"))}
 
 
 def anchors(text):

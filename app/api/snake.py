@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from undula.calibration.steps.scale import Calibration
 
 
-
 def play_gait(
     gait: Name | Gait,
     *,

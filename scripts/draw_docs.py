@@ -1,0 +1,45 @@
+"""Redraw the gallery of gaits and the README's animation, in docs/images."""
+
+import tempfile
+from pathlib import Path
+
+from PIL import Image, ImageSequence
+
+from undula.app.cli.main import main
+from undula.controllers.gaits.library import gait_names
+
+IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+OPENING = ("sidewinding", "wheel", "helical_rolling")
+PANEL_WIDTH, KEPT_WIDTH = 480, 300
+
+
+def render(gait: str, out: Path, *options: object) -> Path:
+    if main(["render", gait, "--out", str(out), *map(str, options)]):
+        raise SystemExit(f"Could not render {gait}.")
+    return out
+
+
+def side_by_side(films: list[Path], out: Path) -> None:
+    """Join the films' middles, which leaves out their captions."""
+    reels = [[frame.convert("RGB") for frame in ImageSequence.Iterator(Image.open(film))] for film in films]
+    margin, frames = (PANEL_WIDTH - KEPT_WIDTH) // 2, []
+    for panels in zip(*reels, strict=True):
+        top, bottom = 24, panels[0].height - 24
+        frame = Image.new("RGB", (KEPT_WIDTH * len(panels), bottom - top))
+        for index, panel in enumerate(panels):
+            frame.paste(panel.crop((margin, top, margin + KEPT_WIDTH, bottom)), (index * KEPT_WIDTH, 0))
+        frames.append(frame)
+    palette = frames[len(frames) // 2].quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=3)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(out, save_all=True, append_images=rest, loop=0, duration=Image.open(films[0]).info["duration"])
+
+
+if __name__ == "__main__":
+    (IMAGES / "gaits").mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in gait_names():
+            strip = render(name, Path(scratch, f"{name}.png"))
+            (IMAGES / "gaits" / strip.name).write_bytes(strip.read_bytes())
+        options = "--width", PANEL_WIDTH, "--seconds", 4
+        films = [render(name, Path(scratch, f"{name}.gif"), *options) for name in OPENING]
+        side_by_side(films, IMAGES / "undula.gif")
