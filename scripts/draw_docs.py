@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageSequence
 
 from undula.app.cli.main import main
@@ -10,7 +11,7 @@ from undula.controllers.gaits.library import gait_names
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 OPENING = ("sidewinding", "wheel", "helical_rolling")
-PANEL_WIDTH, KEPT_WIDTH = 480, 300
+PANEL_WIDTH = 320
 
 
 def render(gait: str, out: Path, *options: object) -> Path:
@@ -20,15 +21,8 @@ def render(gait: str, out: Path, *options: object) -> Path:
 
 
 def side_by_side(films: list[Path], out: Path) -> None:
-    """Join the films' middles, which leaves out their captions."""
     reels = [[frame.convert("RGB") for frame in ImageSequence.Iterator(Image.open(film))] for film in films]
-    margin, frames = (PANEL_WIDTH - KEPT_WIDTH) // 2, []
-    for panels in zip(*reels, strict=True):
-        top, bottom = 24, panels[0].height - 24
-        frame = Image.new("RGB", (KEPT_WIDTH * len(panels), bottom - top))
-        for index, panel in enumerate(panels):
-            frame.paste(panel.crop((margin, top, margin + KEPT_WIDTH, bottom)), (index * KEPT_WIDTH, 0))
-        frames.append(frame)
+    frames = [Image.fromarray(np.hstack(panels)) for panels in zip(*reels, strict=True)]
     palette = frames[len(frames) // 2].quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=3)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(out, save_all=True, append_images=rest, loop=0, duration=Image.open(films[0]).info["duration"])

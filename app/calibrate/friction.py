@@ -122,7 +122,8 @@ def _manifests(path: Path) -> list[Path]:
 
 def _scored(folder: Path, recorded: Run, known: dict[object, Conditions]) -> ScoredRun:
     setup = snake_setup(recorded)
-    if setup.gait is None or setup.seconds is None or recorded.outcome.status != "completed":
+    is_finished = recorded.outcome.status == "completed"
+    if setup.gait is None or setup.seconds is None or setup.is_drive or not is_finished:
         raise InputError("It is not a finished run of a gait.")
     score, rig = score_run(recorded), setup.rig
     if score.speed_m_s is None:

@@ -24,6 +24,7 @@ from undula.device import Controller, DeviceSpec, Sample, Simulator
 from undula.errors import Fault, InputError
 from undula.metrics import POSITION, Score
 from undula.runs.record import Run
+from undula.terrains.pipes import Pipe
 from undula.terrains.terrain import Terrain
 from undula.watch import Tripped, Watch
 
@@ -76,6 +77,10 @@ class Trials:
     def __init__(
         self, rig: SnakeRig, terrain: Terrain, folder: Path | None, routine: Routine, start: Start = STRAIGHT
     ) -> None:
+        if rig.is_hardware and isinstance(terrain, Pipe):
+            raise InputError(
+                "The snake eases off between trials, and would drop from its pipe. Use `undula run`."
+            )
         self._rig = rig
         self._device = rig.device(terrain, start)
         self._put_back_task = _PUT_BACK.format("straight" if start.is_straight else "in its starting pose")

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from undula.app.cli.snake.tables import label
 from undula.app.command_line import command
 from undula.app.drive.legs import approaches
 from undula.app.drive.route import Route
@@ -25,6 +24,7 @@ from undula.app.reports.page.parts import (
 from undula.app.reports.resistance import resistance_chart
 from undula.app.rigs.snake import SnakeRig
 from undula.app.scenes.playback import Playback
+from undula.app.snake.figures import label
 from undula.app.snake.pictures import SMOOTHING_S, draw_angles, draw_paths, draw_series
 from undula.app.snake.playing import RunSetup, run_warnings, score_run, snake_setup
 from undula.controllers.gaits.gait import Gait

@@ -1,6 +1,7 @@
 """A snake rig: a robot, and the board or simulator that moves it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -22,11 +23,17 @@ from undula.device import Device
 from undula.drivers.sensed import SensedDevice
 from undula.errors import InputError, suggestion
 from undula.metrics import POSITION
+from undula.terrains.pipes import Pipe
 from undula.terrains.terrain import FLAT, Terrain
 from undula.wire import Wire
 
 RIG_NAMES = (*get_args(ActuatorKind), "emulator")
 _SIMULATORS = {"mujoco": "MuJoCo", "fast": "the batch engine", "planar": "the planar simulator"}
+
+_ON_A_PIPE = (
+    "This gait is for a pipe, from which the snake can fall. Give it a safety line, or pad the floor."
+)
+_RELEASING = " An overload lets the servos go: to keep them holding, write `release = false` under [safety]."
 
 
 class SnakeRig(Stored):
@@ -152,7 +159,11 @@ class SnakeRig(Stored):
         """Return the rig's device, not yet connected. Only a simulation uses the terrain."""
         # Each backend is imported only when used, so that driving hardware never loads a simulator.
         if self.is_hardware:
-            return self.drivers(MonotonicClock(), start=start)
+            drivers = self.drivers(MonotonicClock(), start=start)
+            if isinstance(terrain, Pipe):
+                warning = f"{drivers.spec.arming_warning}\n{_ON_A_PIPE}{_RELEASING * self.safety.release}"
+                drivers.spec = replace(drivers.spec, arming_warning=warning)
+            return drivers
         if self.emulator is not None:
             from undula.app.bench.snake import snake_bench, true_snake
 

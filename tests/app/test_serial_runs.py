@@ -179,3 +179,11 @@ def test_a_board_engages_at_the_starting_pose_that_it_announced_and_only_if_agre
     assert "jumps to the gait's starting pose" in warnings[0]
     assert tap.commands()[:2].tolist() == [[0, 127 - 48], [1, 127]]
     assert np.degrees(sent.values[0]) == pytest.approx([-32, 0], abs=0.5)
+
+
+def test_a_gait_on_a_pipe_warns_of_a_fall_and_is_kept_out_of_trials(undula, tap):
+    rig = "--on", "minissc", "--port", tap.path
+    assert "the snake can fall" in undula("run", "rolling_collar", *rig, "--seconds", 0.1).err
+    refused = undula("compare", "rolling_collar", *rig, "--seconds", 4, "--yes")
+    assert (refused.code, tap.data) == (2, b"")
+    assert "would drop from its pipe" in refused.err

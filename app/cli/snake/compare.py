@@ -13,7 +13,8 @@ from undula.app.cli.snake.options import (
     Seconds,
     Settle,
 )
-from undula.app.cli.snake.tables import AllFlag, label, print_scores
+from undula.app.cli.snake.tables import AllFlag, print_scores
+from undula.app.snake.figures import label
 from undula.errors import Fault, InputError, Interrupted
 
 if TYPE_CHECKING:

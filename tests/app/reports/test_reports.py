@@ -14,10 +14,10 @@ from learned import TARGET, model
 from pages import opened, until
 from synthetic_servo import TrueServo, step_log, swing, write_log
 from undula.app.calibrate.fit_file import FitFile
-from undula.app.cli.snake.tables import label
 from undula.app.reports.page.parts import number
 from undula.app.reports.resistance import WALKING_ROBOTS
 from undula.app.rigs.snake import load_snake_rig
+from undula.app.snake.figures import label
 from undula.app.snake.playing import RunSetup
 from undula.metrics import specific_resistance
 from undula.runs.folder import FolderRecorder
