@@ -14,7 +14,7 @@ from undula.controllers.gaits.player import GaitPlayer
 from undula.descriptions.skin import Skin
 from undula.descriptions.snake import Snake
 from undula.device import Sample
-from undula.kinematics import posed, swept_area
+from undula.kinematics import Shape, posed
 from undula.learning.optimisers.cma import CmaEs
 from undula.runner import Finished, run
 from undula.runs.record import MemoryRecorder, Run
@@ -22,7 +22,7 @@ from undula.terrains.obstacles import Channel
 from undula.terrains.pipes import PipeInside, PipeOutside
 
 SECONDS = 10.0
-FALLEN_M = 0.05  # the height of the centre of mass, which upright is 0.07 to 0.13
+FALLEN_RAD = math.radians(45)
 LARGEST_GAIN = 4.0  # rad of yaw for each rad of lean
 LOOK_AHEAD_S = 0.3
 
@@ -32,10 +32,20 @@ def rig(seed: int) -> SnakeRig:
     return SnakeRig(robot=Snake(trim_errors_deg=trims.tolist()))
 
 
+def axle(shape: Shape) -> np.ndarray:
+    """Return the direction of the wheel's left side."""
+    left = -shape.axes[:, :, 1].sum(axis=0)
+    return left / np.linalg.norm(left)
+
+
 def upright_s(recorded: Run) -> float:
-    position = recorded.streams["position"]
-    fallen = position.times[position["z_m"] < FALLEN_M]
-    return float(fallen[0]) if fallen.size else SECONDS
+    if recorded.outcome.reason == "fallen":
+        return float(recorded.streams["pose"].times[-1])
+    poses, joints = recorded.streams["pose"], recorded.streams["joints"]
+    for time, pose, angles in zip(poses.times[::4], poses.values[::4], joints.values[::4], strict=True):
+        if abs(axle(posed(Snake(), pose, angles))[2]) > math.sin(FALLEN_RAD):
+            return float(time)
+    return SECONDS
 
 
 def balanced(wheel: Gait, genes: np.ndarray, seed: int) -> Run:
@@ -49,11 +59,11 @@ def balanced(wheel: Gait, genes: np.ndarray, seed: int) -> Run:
         def controller(time: float, samples: Mapping[str, Sample]) -> np.ndarray:
             command = player(time, samples)
             if "pose" in samples:
-                if samples["position"].values[2] < FALLEN_M:
-                    raise Finished
-                points = posed(trimmed.robot, samples["pose"].values, samples["joints"].values).points
-                left = swept_area(points) / np.linalg.norm(swept_area(points))
+                shape = posed(trimmed.robot, samples["pose"].values, samples["joints"].values)
+                points, left = shape.points, axle(shape)
                 leans.append(math.asin(left[2]))
+                if abs(leans[-1]) > FALLEN_RAD:
+                    raise Finished("fallen")
                 lean = leans[-1] + ahead_s * (leans[-1] - leans[-2]) / device.spec.min_period_s
                 spokes = points[2:-1:2] - points.mean(axis=0)
                 angle = np.arctan2(spokes @ np.cross(left, [0, 0, 1]), -spokes[:, 2])  # from the bottom
