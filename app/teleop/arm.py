@@ -32,14 +32,14 @@ class ArmPilot(Pilot):
     """MPC holds the tip at the target, or as near as it can. At a stop the cables ease off."""
 
     SHORTCUTS: ClassVar = {
-        "left": ("y", 1),
-        "right": ("y", -1),
+        "left": ("y", -1),
+        "right": ("y", 1),
         "up": ("z", 1),
         "down": ("z", -1),
         "o": ("x", 1),
         "i": ("x", -1),
     }
-    HELP = "← → y · ↑ ↓ z · i o in and out, along x"
+    HELP = "← → y · ↑ ↓ z · i o x"
     STREAMS: ClassVar = {TARGET: ("x_m", "y_m", "z_m")}
 
     def __init__(self, model: LearnedModel, rig: ArmRig) -> None:

@@ -17,10 +17,18 @@ from undula.controllers.gaits.library import gait_names, load_gait
 from undula.controllers.steering.cycle import steered_gait
 from undula.controllers.steering.inputs import MAX_SPEED, Steering
 from undula.controllers.steering.player import SteeredPlayer
+from undula.controllers.steering.turning import cycle_of
 from undula.device import Sample
 from undula.errors import InputError
+from undula.sim.snake.planar.scope import plane_of
 
 _GATHER_S = 0.5  # from a standstill to the full pace
+# For the planar simulator: whether pitch or yaw joints would leave its plane, and the knobs that move them.
+_JOINT_ACROSS: dict[str | None, int] = {"top_down": 0, "vertical": 1}
+_OUT_OF_PLANE: dict[str | None, tuple[str, ...]] = {
+    "top_down": ("pitch", "head", "pan", "tilt"),
+    "vertical": ("yaw", "head", "pan", "tilt", "turn"),
+}
 
 
 class SnakePilot(Pilot):
@@ -46,8 +54,8 @@ class SnakePilot(Pilot):
         self.plan = "It then stands still until you say go."
         if rig.is_tethered:
             self.plan += " Watch the tether: a rolling gait wrings it."
-        self._robot = rig.robot
-        self._gaits = _others(gait, rig.robot.links) | {name: gait}
+        self._robot, self._out_of_plane = rig.robot, _OUT_OF_PLANE.get(rig.actuator.plane, ())
+        self._gaits = _others(gait, rig) | {name: gait}
         self._driving: dict[str, Any] = {"gait": name, "speed": 1.0, "turn": 0.0, "direction": "forward"}
         self._driving |= {"head": "swings", "pan": 0.0, "tilt": 0.0}
         self._changes: dict[str, dict[str, float]] = {known: {} for known in self._gaits}
@@ -56,14 +64,15 @@ class SnakePilot(Pilot):
         # A new shape takes a while to study, and neither a tick nor a stop may wait for that.
         self._studio = ThreadPoolExecutor(1)
         self._study = self._studio.submit(self._hand_over)
-        self._held = self.device.spec.rest
+        self._held = self._rest = self.device.spec.rest
+        self._across = np.arange(rig.robot.joints) % 2 == _JOINT_ACROSS.get(rig.actuator.plane, -1)
         self._time = self._gait_time = self._share = 0.0
 
     def knobs(self) -> list[Knob]:
         now = self._driving
         name = now["gait"]
         shape = parameters(self._gaits[name], self._robot)
-        return [
+        knobs: list[Knob] = [
             Choice("gait", "Gait", "Steering", name, tuple(self._gaits)),
             Slider("speed", "Speed", "Steering", now["speed"], 0, MAX_SPEED, 0.01, 0.1),
             Slider("turn", "Turn (left is +)", "Steering", now["turn"], -1, 1, 0.01, 0.25),
@@ -73,6 +82,7 @@ class SnakePilot(Pilot):
             Slider("pan", "Pan (°)", "Head", now["pan"], -90, 90, 1, 10),
             Slider("tilt", "Tilt (°)", "Head", now["tilt"], -90, 90, 1, 10),
         ]
+        return [knob for knob in knobs if not knob.name.startswith(self._out_of_plane)]
 
     def set(self, name: str, value: Any) -> None:
         (self._driving if name in self._driving else self._changes[self._driving["gait"]])[name] = value
@@ -88,7 +98,7 @@ class SnakePilot(Pilot):
         self._share = min(self._share + elapsed / _GATHER_S, 1.0) if moving else 0.0
         if moving:
             self._gait_time += self._share * elapsed
-            self._held = self._player(self._gait_time, samples)
+            self._held = np.where(self._across, self._rest, self._player(self._gait_time, samples))
         return self._held
 
     def logged(self) -> Mapping[str, Floats]:
@@ -116,13 +126,15 @@ class SnakePilot(Pilot):
         self._player.steering = self._steering
 
 
-def _others(first: Gait, links: int) -> dict[str, Gait]:
+def _others(first: Gait, rig: SnakeRig) -> dict[str, Gait]:
     """Return the named gaits that start from the first one's pose, on its terrain and in its skin."""
-    found = {}
+    found, links, plane = {}, rig.robot.links, rig.actuator.plane
     for name in gait_names():
         gait = load_gait(name)
         try:
             gait.check_fits(links)
+            if plane is not None and plane_of(cycle_of(gait, rig.robot, 97)) != plane:
+                continue
         except InputError:
             continue
         if np.allclose(gait.start.angles(links), first.start.angles(links)):

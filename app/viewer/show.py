@@ -111,6 +111,8 @@ class Show:
         return stream.values.take((stream.times.searchsorted(times, "right") - 1).clip(0), axis=0)
 
     def _draw(self, time_s: float, frame: Frame) -> None:
+        if time_s < self._time_s:  # the trail must not run ahead of the robot
+            self._charted_at = -math.inf
         self._time_s, self._frame = time_s, frame
         self._stage.draw(frame)
         if self._tail is not None and TARGET in self._tail.latest:

@@ -21,6 +21,7 @@ _BODY = (24, 144, 150)
 _COMMANDED_BODY = (128, 122, 200)
 _HEAD = (22, 50, 58)
 _TOUCHING = (245, 130, 32)
+_TRAIL = (219, 39, 119)
 _TERRAIN = (190, 180, 162)
 _STRIPE = (240, 240, 225)
 _SHADOW = (205, 210, 214)
@@ -50,7 +51,9 @@ class Stage:
         self._stripes = None
         if first.axes is not None:  # along the back, to show how it rolls
             self._stripes = self._batch("stripes", Box((0.5, 0, 0.95), (0.7, 0.45, 0.16)), count)
-        self._trail = self._line("trail", np.empty((0, 3)), (219, 39, 119))
+        self._trail = self._line("trail", np.empty((0, 3)), _TRAIL)
+        self._trail_end = self._line("trail's end", np.empty((0, 3)), _TRAIL)  # redrawn in every frame
+        self._trail_reaches: Floats | None = None
         self._target = self._ball("target", np.zeros(3))
         self._target.visible = False
         self._aim_cameras()
@@ -70,9 +73,13 @@ class Stage:
             self._joints.batched_positions = frame.backbone.astype(np.float32)
             self._joints.batched_colors = _linear(np.vstack([_HEAD, colours]))
             self._draw_shadow(frame.backbone)
+            if frame.tracked is not None and self._trail_reaches is not None:
+                self._trail_end.points = np.array([[self._trail_reaches, frame.tracked]], dtype=np.float32)
+                self._trail_end.visible = True
 
     def draw_trail(self, points: Floats) -> None:
-        self._trail.visible = len(points) > 1
+        self._trail.visible, self._trail_end.visible = len(points) > 1, False
+        self._trail_reaches = points[-1] if len(points) else None
         if len(points) > 1:
             self._trail.points = _segments(points).astype(np.float32)
 
@@ -133,7 +140,7 @@ class Stage:
     def _aim_cameras(self) -> None:
         length = self._scene.length_m
         position = length * np.array(
-            (-0.25, -1.25, 0.85) if self._scene.robot == "snake" else (1.5, -1.3, 0.5)
+            (-0.25, -1.25, 0.85) if self._scene.robot == "snake" else (1.8, -0.75, 0.65)
         )
         cameras: list[Any] = [client.camera for client in self._server.get_clients().values()]
         for camera in (self._server.initial_camera, *cameras):

@@ -69,6 +69,15 @@ def test_the_snake_waits_goes_holds_its_pose_and_goes_on_without_a_jump(drive):
     assert recorded.streams["steering"]["pace"][[0, -1]] == pytest.approx([0, 1.1])
 
 
+@pytest.mark.parametrize(("moving", "still"), [("pitch", "yaw"), ("yaw", "pitch")])
+def test_on_the_planar_simulator_no_key_takes_the_snake_out_of_its_plane(drive, moving, still):
+    pilot = SnakePilot(WAVE.changed(**{still: {}}), load_snake_rig("planar"))
+    every_knob = ["]", "+"] * len(pilot.knobs())
+    _, recorded = drive(pilot, {0.1: ["g", "left", *every_knob], 1.5: "q"})
+    swings = np.ptp(recorded.streams["sent"].values, axis=0).reshape(-1, 2).max(axis=0)
+    assert dict(zip(("pitch", "yaw"), swings > 0, strict=True)) == {moving: True, still: False}
+
+
 def test_each_save_is_a_new_gait_file_with_the_changes(drive, write):
     louder = {"kind": "set", "name": "yaw.amplitude_deg", "value": 40}
     script = {0.1: [louder, "s", "s"], 0.2: ["up"] * 5, 0.3: "q"}
