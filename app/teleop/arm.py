@@ -39,7 +39,7 @@ class ArmPilot(Pilot):
         "o": ("x", 1),
         "i": ("x", -1),
     }
-    HELP = "← → y · ↑ ↓ z · i o x"
+    HELP = "← → along y · ↑ ↓ along z · i o along x"
     STREAMS: ClassVar = {TARGET: ("x_m", "y_m", "z_m")}
 
     def __init__(self, model: LearnedModel, rig: ArmRig) -> None:

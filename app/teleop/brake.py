@@ -41,7 +41,7 @@ class Brake:
     def lose(self, seat: str, how: str) -> None:
         with self._lock:
             if self._heard_at.pop(seat, None) is not None:
-                self.stop(f"{seat} {how}")
+                self.stop(self.reason or f"{seat} {how}")
 
     def check(self) -> bool:
         """Lose the seats that are silent, and tell whether the robot may move."""

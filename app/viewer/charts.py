@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import viser
@@ -12,6 +13,7 @@ WINDOW_S = 10.0
 
 _POINTS = 250
 _FEW_LINES = ("#0f766e", "#ea580c", "#6d28d9", "#be185d")
+_FROM_ZERO: Any = {"range": {end: {"soft": 0, "mode": 1, "pad": 0.05} for end in ("min", "max")}}
 _AXIS: viser.uplot.Axis = {"gap": 3, "font": "11px sans-serif", "ticks": {"show": False}}
 
 
@@ -51,7 +53,7 @@ class Charts:
         return self._gui.add_uplot(
             data,
             (viser.uplot.Series(label="s"), shade, *drawn),
-            scales={"x": {"time": False}, "past": {"range": (0.001, 0.999)}},
+            scales={"x": {"time": False}, "y": _FROM_ZERO, "past": {"range": (0.001, 0.999)}},
             axes=(_AXIS | {"size": 22}, _AXIS | {"size": 40, "space": 18}),
             legend={"show": False},
             height=96,

@@ -19,6 +19,7 @@ from undula.runs.record import Run
 from undula.runs.tail import RunTail
 
 _FRAMES_A_CHART = 6
+_SLOWEST_CHARTS_S = 3.0
 _TRAIL_POINTS = 1500
 _ARM_TRAIL_S = 4.0  # the arm crosses its own trail so often that a whole one would hide it
 _MOST_POINTS = 200_000
@@ -60,7 +61,7 @@ class Show:
         elapsed_s, self._stepped_at = now - self._stepped_at, now
         watched, charts_due = (
             bool(self._server.viser.get_clients()),
-            now > self._charted_at + _FRAMES_A_CHART * self._server.frame_s,
+            now > self._charted_at + min(_FRAMES_A_CHART * self._server.frame_s, _SLOWEST_CHARTS_S),
         )
         if self._tail is not None:
             self._follow_tail(self._tail, watched, charts_due)

@@ -1,6 +1,7 @@
 """A scene, drawn in viser."""
 
 import math
+from collections import deque
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Stage:
             self._stripes = self._batch("stripes", Box((0.5, 0, 0.95), (0.7, 0.45, 0.16)), count)
         self._trail = self._line("trail", np.empty((0, 3)), _TRAIL)
         self._trail_end = self._line("trail's end", np.empty((0, 3)), _TRAIL)  # redrawn in every frame
-        self._trail_reaches: Floats | None = None
+        self._since_trail: deque[Floats] = deque(maxlen=64)
         self._target = self._ball("target", np.zeros(3))
         self._target.visible = False
         self._aim_cameras()
@@ -73,13 +74,15 @@ class Stage:
             self._joints.batched_positions = frame.backbone.astype(np.float32)
             self._joints.batched_colors = _linear(np.vstack([_HEAD, colours]))
             self._draw_shadow(frame.backbone)
-            if frame.tracked is not None and self._trail_reaches is not None:
-                self._trail_end.points = np.array([[self._trail_reaches, frame.tracked]], dtype=np.float32)
+            if frame.tracked is not None and self._since_trail:
+                self._since_trail.append(frame.tracked)
+                self._trail_end.points = _segments(np.array(self._since_trail)).astype(np.float32)
                 self._trail_end.visible = True
 
     def draw_trail(self, points: Floats) -> None:
         self._trail.visible, self._trail_end.visible = len(points) > 1, False
-        self._trail_reaches = points[-1] if len(points) else None
+        self._since_trail.clear()
+        self._since_trail.extend(points[-1:])
         if len(points) > 1:
             self._trail.points = _segments(points).astype(np.float32)
 

@@ -32,7 +32,7 @@ def terminal(write, tap):
         until(lambda: "Move the robot?" in opened.shown, "the question")
         assert tap.data == b""
         opened.type("y\ng")  # the g is typed ahead, and must not count
-        until(lambda: "ready" in opened.status or "silent" in opened.status, "the first tick")
+        until(lambda: "ready" in opened.status, "the first tick")
         yield opened
 
 
