@@ -59,10 +59,8 @@ class Show:
     def step(self) -> None:
         now = time.monotonic()
         elapsed_s, self._stepped_at = now - self._stepped_at, now
-        watched, charts_due = (
-            bool(self._server.viser.get_clients()),
-            now > self._charted_at + min(_FRAMES_A_CHART * self._server.frame_s, _SLOWEST_CHARTS_S),
-        )
+        watched = bool(self._server.viser.get_clients())
+        charts_due = now > self._charted_at + min(_FRAMES_A_CHART * self._server.frame_s, _SLOWEST_CHARTS_S)
         if self._tail is not None:
             self._follow_tail(self._tail, watched, charts_due)
         elif self._transport is not None:

@@ -1,5 +1,6 @@
 """`undula drive`: the snake through waypoints, or through a sequence of gaits."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from undula.app.cli.output import (
     progress,
     warn,
 )
+from undula.app.cli.show.watching import UNSEEN, ViewOptions
 from undula.app.cli.snake.options import UNCHANGED, On, RigOptions
 from undula.errors import InputError
 
@@ -58,6 +60,7 @@ def drive(
     json: JsonFlag = False,
     following: Following = _AS_USUAL,
     options: RigOptions = UNCHANGED,
+    viewing: ViewOptions = UNSEEN,
 ) -> None:
     """Steer the snake through waypoints by its tracker, or play a sequence of timed gaits.
 
@@ -69,16 +72,18 @@ def drive(
     from undula.runs.outputs import default_folder
 
     if waypoints is not None and sequence is None:
-        _follow(waypoints, following, options, on, out or default_folder(waypoints.stem), yes, json)
+        _follow(waypoints, following, options, viewing, on, out or default_folder(waypoints.stem), yes, json)
     elif sequence is None or waypoints is not None:
         raise InputError("Give either --waypoints FILE or --sequence FILE. docs/steering.md shows both.")
     elif given := [name for name, value in vars(following).items() if value is not None]:
         raise InputError(f"--{given[0]} is for --waypoints. A sequence's file says all that it does.")
     else:
-        _play(sequence, options, on, out or default_folder(sequence.stem), yes, json)
+        _play(sequence, options, viewing, on, out or default_folder(sequence.stem), yes, json)
 
 
-def _play(path: Path, options: RigOptions, on: str, out: Path, yes: bool, json: bool) -> None:
+def _play(
+    path: Path, options: RigOptions, viewing: ViewOptions, on: str, out: Path, yes: bool, json: bool
+) -> None:
     from undula.app.cli.snake.gaits import print_run
     from undula.app.drive.driving import play_sequence
     from undula.controllers.steering.sequence import GaitSequence
@@ -92,15 +97,27 @@ def _play(path: Path, options: RigOptions, on: str, out: Path, yes: bool, json: 
         numbers = [number for number, step in enumerate(sequence.steps) if step.gait == gait]
         seconds = sum(sequence.steps[number].duration_s for number in numbers)
         _warn_of(f"The gait of steps[{numbers[0]}]", gait, rig, seconds)
-    with progress(path.stem, sequence.ends_s[-1]) as update:
-        recorded = play_sequence(
-            sequence, rig, out=out, confirm=lambda warning: confirm_motion(warning, yes), on_tick=update
-        )
-    print_run(path.stem, recorded, rig.where, out, json)
+    with viewing.watch(path.stem, out, simulated=not rig.actuator.is_board) as watched:
+        with progress(path.stem, sequence.ends_s[-1]) as update:
+            recorded = play_sequence(
+                sequence,
+                rig,
+                out=out,
+                confirm=lambda warning: confirm_motion(warning, yes),
+                on_tick=watched.paced(update),
+            )
+        print_run(path.stem, recorded, rig.where, out, json)
 
 
 def _follow(
-    path: Path, how: Following, options: RigOptions, on: str, out: Path, yes: bool, json: bool
+    path: Path,
+    how: Following,
+    options: RigOptions,
+    viewing: ViewOptions,
+    on: str,
+    out: Path,
+    yes: bool,
+    json: bool,
 ) -> None:
     from undula.app.drive.driving import TIME_LIMIT_S, follow_route
     from undula.app.drive.route import Route, load_route
@@ -113,17 +130,25 @@ def _follow(
     given = {key: value for key, value in flags.items() if value is not None}
     route = validate(Route, dict(load_route(path, how.columns)) | given, "the options given")
     _warn_of(name, gait, rig, 60.0)
-    with progress(path.stem, len(route.waypoints_m)) as update:
-        recorded = follow_route(
-            route,
-            gait,
-            rig,
-            seconds=TIME_LIMIT_S if how.seconds is None else how.seconds,
-            out=out,
-            confirm=lambda warning: confirm_motion(warning, yes),
-            on_progress=lambda passed: update(passed, f"{passed} of {len(route.waypoints_m)} passed"),
-        )
-    _print_approaches(recorded, rig.where, out, json)
+    tick_times = itertools.count(0.0, 1 / rig.rate_hz if rig.rate_hz else rig.wire().frame_time_s)
+    with viewing.watch(path.stem, out, simulated=not rig.actuator.is_board) as watched:
+        with progress(path.stem, len(route.waypoints_m)) as update:
+
+            def on_progress(passed: int) -> None:
+                update(passed, f"{passed} of {len(route.waypoints_m)} passed")
+                if watched.pace is not None:
+                    watched.pace(next(tick_times))
+
+            recorded = follow_route(
+                route,
+                gait,
+                rig,
+                seconds=TIME_LIMIT_S if how.seconds is None else how.seconds,
+                out=out,
+                confirm=lambda warning: confirm_motion(warning, yes),
+                on_progress=on_progress,
+            )
+        _print_approaches(recorded, rig.where, out, json)
 
 
 def _warn_of(name: str, gait: "Gait", rig: "SnakeRig", seconds: float) -> None:

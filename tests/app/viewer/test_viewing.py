@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,8 +15,12 @@ import pytest
 from PIL import Image
 
 from fakes import UNDULA, needs_pseudo_terminal
+from learned import model
 from pages import opened, until
+from undula.app.cli.show.watching import PageOptions
+from undula.app.scenes.playback import Playback
 from undula.app.viewer.address import Address
+from undula.app.viewer.page import Page
 from undula.app.viewer.server import PageServer
 from undula.app.viewer.show import Show
 from undula.clock import Pacer
@@ -100,6 +105,31 @@ def test_a_watched_simulation_keeps_to_real_time_and_scores_the_same(run, monkey
     assert "The page is at http://127.0.0.1:" in watched.err
     assert Path("watched/pose.csv").read_text() == Path("plain/pose.csv").read_text()
     assert paced == pytest.approx(read_run("watched").streams["sent"].times)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "drive --waypoints route.csv --gait gait.toml",
+        "arm explore --seconds 1",
+        "arm reach model.toml --target 0.2 0.02 0 --horizon 0.5",
+    ],
+)
+def test_other_commands_show_their_run_and_keep_to_real_time(run, undula, write, monkeypatch, command):
+    write("route.csv", "x_m,y_m\n0,0.2\n")
+    model().save("model.toml")
+    paced, shown = [], []
+
+    @contextmanager
+    def serve(_options, folder, _title):
+        yield Page(folder)
+        shown.append(Playback(read_run(folder)))
+
+    monkeypatch.setattr(Pacer, "__call__", lambda _, time_s: paced.append(time_s))
+    monkeypatch.setattr(PageOptions, "serve", serve)
+    finished = undula(*command.split(), "--view")
+    assert finished.code == 0, finished.err
+    assert paced == pytest.approx(shown[0].run.streams["sent"].times)
 
 
 def test_a_growing_run_is_followed_and_then_played_back(run, server):
