@@ -1,7 +1,5 @@
 """Pictures of the arm's shape, its motion and the workspace that it explored. Lengths are drawn in mm."""
 
-import io
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +12,10 @@ from undula.app.arm.exploring import ExplorationSetup, seen_tips
 from undula.app.arm.simulating import Pose, Trajectory
 from undula.arrays import Floats
 from undula.descriptions.arm import Arm
-from undula.errors import InputError
-from undula.runs.outputs import check_new_file, write_new_file
 from undula.runs.record import Run
 from undula.sim.arm.model import ArmModel
 from undula.sim.arm.statics import equilibrium
 
-_FORMATS = (".png", ".svg", ".pdf")
 _MM = 1000.0
 _BODY, _SLACK, _TAUT, _TIP = "#e9b872", "#c4c9cf", "#b5322a", "#1f5f8b"
 _RINGS_PER_SECTION = 24
@@ -33,21 +28,6 @@ _ABOVE_THE_AXES: dict[str, Any] = {
     "fontsize": "small",
     "frameon": False,
 }
-
-
-def check_picture_file(path: Path) -> None:
-    """Refuse a picture's file name, before the work that it would show starts."""
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(f"Cannot tell what kind of picture {path} is. End it in {', '.join(_FORMATS)}.")
-    check_new_file(path)
-
-
-def save_picture(figure: Figure, path: Path) -> None:
-    """Write a new file, of the kind that its suffix names."""
-    check_picture_file(path)
-    content = io.BytesIO()
-    figure.savefig(content, format=path.suffix[1:].lower(), dpi=130)
-    write_new_file(path, content.getvalue())
 
 
 def draw_pose(pose: Pose) -> Figure:

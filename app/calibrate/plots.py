@@ -1,7 +1,5 @@
 """Plots of data, fits and residuals."""
 
-import io
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,10 +12,7 @@ from undula.app.calibrate.fit_file import MAX_CURVES
 from undula.arrays import Floats
 from undula.calibration.motion import Motion
 from undula.calibration.steps.fitting import Trace
-from undula.errors import InputError
-from undula.runs.outputs import check_new_file, write_new_file
 
-FORMATS = ("png", "svg", "pdf")
 _MEASURED: dict[str, Any] = {
     "color": "0.55",
     "linestyle": "",
@@ -77,22 +72,6 @@ def plot_friction(runs: Sequence[Mapping[str, Any]]) -> Figure:
         axes.set(xlabel=f"measured {name} ({unit})", ylabel=f"simulated {name} ({unit})")
         axes.legend()
     return figure
-
-
-def check_plot_path(path: Path) -> None:
-    """Refuse a plot's name, before the work that would fill it starts."""
-    if path.suffix[1:].lower() not in FORMATS:
-        raise InputError(f"Cannot tell what kind of plot {path} is. End it in .{', .'.join(FORMATS)}.")
-    check_new_file(path)
-
-
-def save_plot(figure: Figure, path: Path) -> None:
-    check_plot_path(path)
-    content = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a file's name may be in a script that the font lacks
-        figure.savefig(content, format=path.suffix[1:].lower(), dpi=120)
-    write_new_file(path, content.getvalue())
 
 
 def _while_moving(trace: Trace, rows: slice) -> slice:

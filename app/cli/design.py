@@ -215,6 +215,3 @@ def _is_default(servo: "Servo") -> bool:
 
 def _or(given: float | None, usual: float) -> float:
     return usual if given is None else given
-
-
-COMMANDS = (design,)

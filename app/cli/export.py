@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from undula.app.cli.completion import completion
 from undula.app.cli.output import JsonFlag, YesFlag, print_json, warn
 from undula.app.cli.snake.options import RigOptions
 from undula.errors import InputError
@@ -85,9 +84,6 @@ def export(
         print_json({"file": str(out), **exported.figures, "warnings": exported.warnings})
     else:
         print(f"Wrote {out}.")
-
-
-COMMANDS = (export, completion)
 
 
 def _snake_rig(on: str | None, options: RigOptions) -> "SnakeRig":

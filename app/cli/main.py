@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 import undula
-from undula.app.cli import design, export
+from undula.app.cli import completion, design, export
 from undula.app.cli.arm import reach, simulator
 from undula.app.cli.calibrate import friction, servo
 from undula.app.cli.lab import camera, ports, routine
@@ -26,33 +26,41 @@ app = App(
     suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    demo.demo,
-    gaits.gaits,
-    gaits.run,
-    compare.compare,
-    score.score,
-    learn.learn,
-    routine.replay,
-    ports.ports,
-    routine.setup,
-    routine.check,
-    ports.emulate,
-    *drive.COMMANDS,
-    *teleop.COMMANDS,
-    *view.COMMANDS,
-    *report.COMMANDS,
-    *export.COMMANDS,
-    *design.COMMANDS,
-)
-for position, command in enumerate(_COMMANDS):
-    app.command(command, sort_key=position)
+_GROUPS: dict[str, tuple[Callable[..., None] | App, ...]] = {
+    "The snake": (
+        demo.demo,
+        gaits.gaits,
+        gaits.run,
+        compare.compare,
+        score.score,
+        learn.learn,
+        drive.drive,
+        design.design,
+    ),
+    "The arm": (simulator.app,),
+    "Seeing and sharing": (view.view, teleop.teleop, report.report, report.render, export.export),
+    "Hardware": (
+        ports.ports,
+        routine.setup,
+        routine.check,
+        routine.replay,
+        ports.emulate,
+        servo.app,
+        camera.app,
+    ),
+}
 servo.app.command(friction.friction, sort_key=3)
-app.command(servo.app)
-app.command(camera.app)
 simulator.app.command(reach.train)
 simulator.app.command(reach.reach)
-app.command(simulator.app)
+for title, commands in _GROUPS.items():
+    group = Group.create_ordered(title)
+    for position, command in enumerate(commands):
+        if isinstance(command, App):
+            command.group, command.sort_key = (group,), position
+            app.command(command)
+        else:
+            app.command(command, group=group, sort_key=position)
+app.command(completion.completion)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

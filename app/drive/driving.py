@@ -39,6 +39,12 @@ def play_sequence(
     check_seconds(seconds)
     if out is not None:
         check_unused(out)
+    for number, step in enumerate(sequence.steps, start=1):
+        if not step.gait.start.is_straight and step.gait.start != gait.start:
+            raise InputError(
+                f"Step {number}'s gait needs its own starting pose. Put it first, or leave it out."
+            )
+        rig.dressed_for(gait).dressed_for(step.gait)  # the planar simulator refuses another plane
     rig = rig.dressed_for(gait)
     setup = RunSetup(rig=rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=0, sequence=sequence)
     device = rig.device(gait.terrain, gait.start)

@@ -1,6 +1,7 @@
 """How far a gait wrings a tether, foreseen in simulation, since few trackers can see a snake roll."""
 
 import functools
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from undula.descriptions.files import Stored, read_json, validate
 from undula.metrics import Score, whole_cycles
 from undula.runner import check_seconds
 from undula.runs.outputs import replace_file
+from undula.terrains.pipes import Pipe
 
 TWIST_FILE = "tether.json"
 ROLLING_TURNS = 0.5
 """In one trial. Less is only rocking."""
+_RING_RAD = 1.5 * math.pi
+_UNTETHERED = "If it has none, write `tethered = false` in the rig's file."
 _SETTLE_S, _LONGEST_S, _LONGEST_PERIOD_S = 2.0, 10.0, 60.0
 
 
@@ -41,13 +45,23 @@ def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str 
     check_seconds(seconds)
     if not rig.is_tethered:
         return None
+    curl = abs(gait.start.angles(rig.robot.links)[0::2].sum())
+    if curl > _RING_RAD and not isinstance(gait.terrain, Pipe):  # a wheel's turns are not roll
+        return f"{name} turns the snake end over end, which winds up its tether. {_UNTETHERED}"
     turns = abs(foresee(gait, rig, seconds).roll_turns or 0)
     if turns <= ROLLING_TURNS:
         return None
     return (
         f"{name} rolls the snake about {turns:.1f} times in {seconds:g} s, which wrings its tether. "
-        "If it has none, write `tethered = false` in the rig's file."
+        f"{_UNTETHERED}"
     )
+
+
+def unwinding(gait: Gait) -> str:
+    """Return what a series of trials does about a gait that wrings the tether."""
+    if gait.start.is_straight:
+        return "Its trials will roll each way in turn."
+    return "It cannot be mirrored, so unwind the tether by hand: --reposition-every pauses for that."
 
 
 class _Twist(Stored):

@@ -71,19 +71,23 @@ class _NobodyThere(Fault):
     pass
 
 
+def check_trials_are_safe(rig: SnakeRig, terrain: Terrain) -> None:
+    if rig.is_hardware and isinstance(terrain, Pipe):
+        raise InputError(
+            "The snake eases off between trials, and would drop from its pipe. Use `undula run`."
+        )
+
+
 class Trials:
     """A rig, connected for as long as the context lasts, on which each attempt is logged in `folder`."""
 
     def __init__(
         self, rig: SnakeRig, terrain: Terrain, folder: Path | None, routine: Routine, start: Start = STRAIGHT
     ) -> None:
-        if rig.is_hardware and isinstance(terrain, Pipe):
-            raise InputError(
-                "The snake eases off between trials, and would drop from its pipe. Use `undula run`."
-            )
+        check_trials_are_safe(rig, terrain)
         self._rig = rig
         self._device = rig.device(terrain, start)
-        self._put_back_task = _PUT_BACK.format("straight" if start.is_straight else "in its starting pose")
+        self._staging = self._staging_of(rig, terrain, start)
         self._folder = folder
         self._routine = routine
         self._tether = Tether(folder)
@@ -93,11 +97,14 @@ class Trials:
         self._powered = self._rolled = False
 
     def __enter__(self) -> Self:
+        self._connect()
+        return self
+
+    def _connect(self) -> None:
         with ExitStack() as connection:
             connection.enter_context(self._device)
             ask_to_move(self._device, self._routine.confirm, "It then runs trial after trial by itself.")
             self._connection = connection.pop_all()
-        return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         if error is not None:
@@ -113,13 +120,14 @@ class Trials:
 
     def measure(self, gait: Gait, name: str, seconds: float, settle_s: float) -> Measured:
         """Play a gait until it has a score. After an overload or a low supply it does not try again."""
-        foreseen = foresee(gait, self._rig, seconds)
+        check_trials_are_safe(self._rig, gait.terrain)
+        rig, foreseen = self._rig.dressed_for(gait), foresee(gait, self._rig, seconds)
         rolls = abs(foreseen.roll_turns or 0.0) > _TIPPING_TURNS
         can_mirror = self._rig.is_tethered and gait.start.is_straight
-        setup = RunSetup(rig=self._rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
+        setup = RunSetup(rig=rig, gait=gait, terrain=gait.terrain, seconds=seconds, settle_s=settle_s)
         for attempt in range(1, ATTEMPTS + 1):
             try:
-                self._get_ready(seconds, foreseen.distance_m or 0.0, rolls)
+                self._get_ready(gait, seconds, foreseen.distance_m or 0.0, rolls)
                 self._rolled |= rolls
                 mirrored = can_mirror and self._tether.wants_mirror(foreseen.roll_turns or 0.0)
                 return self._attempt(gait, setup.changed(mirrored=mirrored), seconds, name)
@@ -159,11 +167,12 @@ class Trials:
         names = (name if count == 1 else f"{name}-attempt-{count}" for count in itertools.count(1))
         return next(path for name in names if not (path := self._folder / name).exists())
 
-    def _get_ready(self, seconds: float, distance_m: float, rolls: bool) -> None:
+    def _get_ready(self, gait: Gait, seconds: float, distance_m: float, rolls: bool) -> None:
         rest = self._routine.rest_s
         if rest is None:
             rest = seconds if self._rig.is_hardware else 0.0
         self._rest(rest if self._played else 0.0)
+        self._stage(gait)
         arena, every = self._rig.safety.arena, self._routine.reposition_every
         cramped = arena is not None and arena.clearance(*self._place) < min(
             distance_m, _NEAR_MIDDLE * arena.clearance(sum(arena.x_m) / 2, sum(arena.y_m) / 2)
@@ -177,6 +186,28 @@ class Trials:
         if self._since_put_back and (cramped or on_its_side or self._since_put_back >= (every or math.inf)):
             self._put_back()
             self._rest(0.0)
+
+    @staticmethod
+    def _staging_of(rig: SnakeRig, terrain: Terrain, start: Start) -> tuple[Start, object]:
+        """Return what a connection is made for. A real robot's terrain and skin are whatever is there."""
+        return start, None if rig.is_hardware else (terrain, rig.robot.skin)
+
+    @property
+    def _put_back_task(self) -> str:
+        return _PUT_BACK.format("straight" if self._staging[0].is_straight else "in the gait's starting pose")
+
+    def _stage(self, gait: Gait) -> None:
+        """Connect anew, which asks again, for a gait that starts otherwise than the one before."""
+        rig = self._rig.dressed_for(gait)
+        if (staging := self._staging_of(rig, gait.terrain, gait.start)) == self._staging:
+            return
+        self._staging = staging
+        if rig.is_hardware and self._played:
+            self._put_back()
+        self._connection.close()
+        self._device = rig.device(gait.terrain, gait.start)
+        self._since_put_back, self._rolled = 0, False
+        self._connect()
 
     def _rest(self, seconds: float) -> None:
         """Follow the marker, watch servos that still hold, and keep these samples out of the next log."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from undula.app.reach.planning import check_clear
 from undula.app.reach.sources import recording_of
@@ -148,6 +149,7 @@ def reach(
     device, feedback = rig.device(seed), None
     with ExitStack() as stack:
         if mpc and model is not None:
+            stack.enter_context(threadpool_limits(1, user_api="blas"))  # more would fight the control loop
             solver = stack.enter_context(ThreadPoolExecutor(1))
             feedback = feedback_for(
                 planned, model, rig, device, solver, stay=hold_s > 0, sensor_delay_s=delay

@@ -10,12 +10,12 @@ import numpy as np
 import tomli_w
 
 from undula.app.command_line import command
+from undula.app.lab.comparing import error_bars
 from undula.app.reports.page.media import plot
 from undula.app.reports.page.parts import Headline, Part, Recipe, Report, Section, number, settings
 from undula.app.reports.resistance import resistance_chart
 from undula.app.reports.snake import gait_name, path_plot, rig_settings, run_film, score_table
 from undula.app.scenes.playback import Playback
-from undula.app.snake.comparing import error_bars
 from undula.app.snake.pictures import SMOOTHING_S, draw_series
 from undula.app.snake.playing import RunSetup, score_run, snake_setup
 from undula.descriptions.snake import Snake

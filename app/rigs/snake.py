@@ -31,7 +31,8 @@ RIG_NAMES = (*get_args(ActuatorKind), "emulator")
 _SIMULATORS = {"mujoco": "MuJoCo", "fast": "the batch engine", "planar": "the planar simulator"}
 
 _ON_A_PIPE = (
-    "This gait is for a pipe, from which the snake can fall. Give it a safety line, or pad the floor."
+    "This gait is for a pipe, from which the snake can fall. With its servos off, wind it on in the starting "
+    "pose and hang it from a safety line, so that no hand is near as it grips."
 )
 _RELEASING = " An overload lets the servos go: to keep them holding, write `release = false` under [safety]."
 
@@ -161,7 +162,10 @@ class SnakeRig(Stored):
         if self.is_hardware:
             drivers = self.drivers(MonotonicClock(), start=start)
             if isinstance(terrain, Pipe):
-                warning = f"{drivers.spec.arming_warning}\n{_ON_A_PIPE}{_RELEASING * self.safety.release}"
+                may_let_go = self.actuator.kind != "minissc" and any(
+                    one.release for one in drivers.spec.limits
+                )
+                warning = f"{drivers.spec.arming_warning}\n{_ON_A_PIPE}{_RELEASING * may_let_go}"
                 drivers.spec = replace(drivers.spec, arming_warning=warning)
             return drivers
         if self.emulator is not None:

@@ -26,10 +26,12 @@ from undula.runs.folder import MANIFEST, FolderRecorder
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
 from undula.terrains.library import AnyTerrain
+from undula.terrains.pipes import Pipe
 from undula.terrains.terrain import Terrain
 from undula.watch import Tripped
 
 HOLDING = "The servos hold their last pose. Switch off their power to let them go."
+_GRIPPING = "The servos still grip the pipe, and may be heating. Hold the snake, and then switch them off."
 _DRIVE_STEP_S = 0.001  # a drive has no one period to round its length to
 
 
@@ -125,16 +127,39 @@ def record(
         run(device, controller, seconds, recorder, rate_hz=setup.rig.rate_hz, on_tick=on_tick)
     except (Fault, Interrupted) as error:
         if setup.rig.is_hardware and not (isinstance(error, Tripped) and error.release):
-            error.add_note(HOLDING)
+            error.add_note(holding_note(setup.terrain))
         if out is not None:
             error.add_note(f"The log up to this point is in {out}.")
         raise
     return recorder.result()
 
 
+def holding_note(terrain: Terrain) -> str:
+    """Return what to tell the person beside a robot that has stopped with its servos on."""
+    return _GRIPPING if isinstance(terrain, Pipe) else HOLDING
+
+
+def _has_fallen(setup: RunSetup, recorded: Run) -> bool:
+    position = recorded.streams.get(POSITION.name)
+    if position is None or setup.rig.is_hardware:  # a real tracker's heights have no known zero
+        return False
+    heights = position["z_m"][np.isfinite(position["z_m"])]
+    return bool(heights.size) and setup.terrain.was_fallen_from(heights)
+
+
 def run_warnings(recorded: Run) -> list[str]:
     """Return what may have spoilt a run."""
     outcome, warnings = recorded.outcome, []
+    if "settle_s" in recorded.configuration:
+        setup = snake_setup(recorded)
+        if _has_fallen(setup, recorded):
+            warnings.append("The snake fell off its pipe, so its travel is not scored.")
+        if setup.rig.is_hardware and isinstance(setup.terrain, Pipe):
+            warnings.append(_GRIPPING)
+        if any(outcome.clipped[joint] for joint in setup.rig.robot.rigid_joints if outcome.clipped):
+            warnings.append(
+                f"This robot has only {setup.rig.robot.servo_axes} servos, and the gait needs more."
+            )
     if clipped := sum(outcome.clipped):
         warnings.append(f"{clipped} commands were clipped to a joint's range. `run --dry-run` says where.")
     if slowed := sum(outcome.slowed):
@@ -172,6 +197,8 @@ def score_run(
     A drive may end where it began, so its distance is the sum of each leg's or step's net displacement.
     """
     setup, streams = snake_setup(recorded), recorded.streams
+    if _has_fallen(setup, recorded):
+        streams = {name: stream for name, stream in streams.items() if name != POSITION.name}
     measured = [streams[sensor.name] for sensor in (POSITION, POWER) if sensor.name in streams]
     if not measured:
         return Score()

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from undula.app.reach.planning import plan_reach, task_for
 from undula.app.reach.reaching import feedback_for
@@ -51,6 +52,7 @@ class ArmPilot(Pilot):
         self.rig, self.device = rig, rig.device(0)
         self.setup = FollowingSetup(rig=rig, max_tension_n=task.max_tension_n)
         self.plan = f"It then stands still until you say go, and pulls up to {task.max_tension_n:g} N."
+        self._one_blas_thread = threadpool_limits(1, user_api="blas")  # more would fight the control loop
         self._solver = ThreadPoolExecutor(1)
         self._mpc = feedback_for(
             resting, model, rig, self.device, self._solver, stay=True, sensor_delay_s=model.sensor_delay_s
@@ -88,3 +90,4 @@ class ArmPilot(Pilot):
 
     def close(self) -> None:
         self._solver.shutdown(cancel_futures=True)
+        self._one_blas_thread.restore_original_limits()

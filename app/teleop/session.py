@@ -7,7 +7,7 @@ from pathlib import Path
 
 from undula.app.rigs.arming import Confirm, ask_to_move
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import HOLDING
+from undula.app.snake.playing import holding_note, snake_setup
 from undula.app.teleop.console import Console
 from undula.app.teleop.pilot import Pilot
 from undula.app.teleop.terminal import Terminal
@@ -68,7 +68,7 @@ class Session:
             except (Fault, Interrupted) as error:
                 released = isinstance(error, Tripped) and error.release
                 if isinstance(pilot.rig, SnakeRig) and pilot.rig.is_hardware and not released:
-                    error.add_note(HOLDING)
+                    error.add_note(holding_note(snake_setup(self._recorder.result()).terrain))
                 error.add_note(f"The log up to this point is in {folder}.")
                 raise
 

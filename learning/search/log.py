@@ -14,7 +14,32 @@ from undula.learning.objective import Verdict
 from undula.metrics import Score
 
 GENE_DECIMALS = 4
-_FIGURES = ("cost", *vars(Score()), "peak_power_w", "overlap_m")
+# Listed outright, so that a figure added to the score does not change the format.
+_SCORED = (
+    "speed_m_s",
+    "distance_m",
+    "heading_deg",
+    "turn_rate_deg_s",
+    "roll_turns",
+    "power_mechanical_w",
+    "power_electrical_w",
+    "specific_resistance_mechanical",
+    "specific_resistance_electrical",
+    "climb_m",
+    "power_positive_w",
+    "power_negative_w",
+    "power_peak_mechanical_w",
+    "power_peak_electrical_w",
+    "energy_per_distance_mechanical_j_m",
+    "energy_per_distance_electrical_j_m",
+    "cost_of_transport_mechanical_j_kg_m",
+    "cost_of_transport_electrical_j_kg_m",
+    "power_to_weight_mechanical_m_s",
+    "power_to_weight_electrical_m_s",
+    "froude_number",
+    "payload_velocity_m_s",
+)
+_FIGURES = ("cost", *_SCORED, "peak_power_w", "overlap_m")
 _COUNTERS = ("evaluation", "generation")
 
 
@@ -76,7 +101,7 @@ class EvaluationLog:
         lines = []
         for genome, (cost, score, *others) in zip(genomes.tolist(), verdicts, strict=True):
             self._evaluations += 1
-            figures = (cost, *vars(score).values(), *others)
+            figures = (cost, *(getattr(score, name) for name in _SCORED), *others)
             # repr, since a replay must give the optimiser the costs to the last bit.
             cells = ",".join("" if figure is None else repr(float(figure)) for figure in figures)
             lines.append(
@@ -109,4 +134,4 @@ def _parse(line: str) -> Verdict:
     end = len(_COUNTERS) + len(_FIGURES)
     cost, *cells = line.split(",", end)[len(_COUNTERS) : end]
     *score, peak_power, overlap = (float(cell) if cell else None for cell in cells)
-    return Verdict(float(cost), Score(*score), peak_power, overlap)
+    return Verdict(float(cost), Score(**dict(zip(_SCORED, score, strict=True))), peak_power, overlap)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from undula.app.lab.comparing import compare
 from undula.app.lab.refining import RefinementSetup, refine
 from undula.app.rigs.snake import SnakeRig, load_snake_rig
-from undula.app.snake.comparing import compare
 from undula.app.snake.learning import learn
 from undula.app.snake.playing import play, score_run
 from undula.controllers.gaits.library import load_gait

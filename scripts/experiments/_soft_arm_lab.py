@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from undula.app.arm.exploring import explore, seen_tips
-from undula.app.arm.pictures import save_picture
+from undula.app.pictures import save_picture
 from undula.app.reach.planning import plan_reach, task_for
 from undula.app.reach.reaching import Reach, reach
 from undula.app.reach.sources import recording_of

@@ -47,6 +47,8 @@ class MujocoBody:
         try:
             spec = snake_spec(snake, terrain, self._step_s, start, self_collision=self_collision)
             self.model = spec.compile()
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(f"MuJoCo cannot build this robot: {error}. Check its sizes.") from error
         if mujoco.get_mju_user_warning() is None:  # or MuJoCo drops a log file in the working folder

@@ -110,7 +110,7 @@ def test_a_meter_that_runs_out_of_range_is_noticed(ceiling, warned):
 def test_any_rig_file_can_be_rehearsed_without_its_ports(undula, write):
     sensor = '[[sensors]]\nkind = "lines"\nport = "absent"\ncolumns = "power:W"'
     write("lab.toml", f'robot.links = 2\n{BOARD}port = "absent too"\n{sensor}')
-    arguments = ("run", "sidewinding", "--on", "lab.toml", "--seconds", 2, "--settle", 0, "--json")
+    arguments = ("run", "rectilinear", "--on", "lab.toml", "--seconds", 2, "--settle", 0, "--json")
     assert SnakeRig.load("lab.toml").is_hardware
     assert undula(*arguments, "--yes").code == 2
     assert undula(*arguments, "--emulate").json()["power_electrical_w"] > 0.2

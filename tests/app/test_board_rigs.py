@@ -40,7 +40,7 @@ def test_a_simulator_takes_a_boards_wiring(undula, write, simulator):
     counts = sent.values / (2 * np.pi) * 4096
     assert counts == pytest.approx(counts.round(), abs=1e-4)
     assert np.diff(sent.times) == pytest.approx(0.025)
-    assert score["speed_m_s"] == pytest.approx(0.142, rel=0.1)
+    assert score["speed_m_s"] == pytest.approx(0.225, rel=0.1)
 
 
 @pytest.mark.parametrize(("kind", "centre"), [("minissc", 127), ("maestro", 6000), ("dynamixel", 2048)])

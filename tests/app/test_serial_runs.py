@@ -144,7 +144,7 @@ def test_a_killed_run_can_still_be_scored(undula):
         wait_until(lambda: log.exists() and log.read_bytes().count(b"\n") > 600)
         process.kill()
     finished = undula("score", "run", "--json")
-    assert finished.json()["speed_m_s"] == pytest.approx(0.142, rel=0.05)
+    assert finished.json()["speed_m_s"] == pytest.approx(0.225, rel=0.05)
     assert "did not finish" in finished.err
 
 

@@ -136,3 +136,13 @@ def test_a_bug_exits_1_without_a_traceback(undula, monkeypatch):
     finished = undula("gaits", "--json")
     assert finished.code == 1
     assert "ZeroDivisionError was not foreseen" in finished.err
+
+
+def test_a_snake_that_falls_off_its_pipe_has_no_speed(undula):
+    finished = undula("run", "sidewinding", "--terrain", "pipe_outside", "--seconds", 4, "--json")
+    assert finished.json()["speed_m_s"] is None
+    assert "fell off its pipe" in finished.err
+
+
+def test_the_wheel_warns_of_its_tether(undula):
+    assert "end over end" in undula("run", "wheel", "--on", "minissc", "--dry-run").err

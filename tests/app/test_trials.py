@@ -8,11 +8,11 @@ import pytest
 
 from fakes import needs_pseudo_terminal
 from undula.app.lab import refining, tether
+from undula.app.lab.comparing import compare, error_bars, rank_agreement
 from undula.app.lab.trials import Measured, Routine, TrialLost, Trials
 from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.comparing import error_bars, rank_agreement
 from undula.controllers.gaits.library import load_gait
-from undula.errors import Fault, Interrupted
+from undula.errors import Fault, InputError, Interrupted
 from undula.metrics import Score
 from undula.runs.folder import read_run
 from undula.runs.record import Outcome, Run
@@ -274,3 +274,19 @@ def test_a_replay_of_the_arm_follows_the_same_path(undula, write):
         > 1e-3
     )
     assert json.loads(Path("second/manifest.json").read_text())["outcome"]["ticks"] == 100
+
+
+def test_a_new_starting_pose_waits_for_the_rest_and_for_a_person_and_asks_again(tap):
+    rig = SnakeRig(robot={"links": 1}, actuator={"kind": "minissc", "port": tap.path}, tethered=False)
+    still = load_gait("skin_undulation").changed(period_s=0.2)
+    gaits, events = [still, still.changed(start={"pitch_deg": 20}, skin=None)], []
+    with pytest.raises(InputError, match="no terminal to pause on"):
+        compare(gaits, rig, seconds=0.2, settle_s=0, routine=Routine(confirm=print))
+    routine = Routine(rest_s=0, confirm=events.append, pause=events.append)
+    with Trials(rig, FLAT, None, routine) as trials:
+        skins = [
+            trials.measure(gait, "x", 0.2, 0).run.configuration["rig"]["robot"]["skin"] for gait in gaits
+        ]
+    assert ["Lay the snake in the gait's starting pose" in event for event in events] == [False, True, False]
+    assert "jumps to the gait's starting pose" in events[2]
+    assert [skin["friction"] for skin in skins] == [0.05, 0.35]

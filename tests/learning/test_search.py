@@ -80,7 +80,9 @@ def test_another_search_cannot_take_over_a_log():
 
 def test_a_known_gait_is_tried_first():
     _, trials = search(starts=[load_gait("lateral_rolling")], evaluations=3)
-    assert trials[0].gait.yaw.amplitude_deg == pytest.approx(8, rel=1e-3)
+    assert trials[0].gait.yaw.amplitude_deg == pytest.approx(
+        load_gait("lateral_rolling").yaw.amplitude_deg, rel=1e-3
+    )
 
 
 def test_the_winner_is_decided_by_the_final_check_on_new_robots():

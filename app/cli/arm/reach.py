@@ -58,7 +58,7 @@ def train(
         sensor_delay: How late the tracker's timestamps are, in s.
         picture: A new .png, .svg or .pdf file for the free run. By default, a .png beside the model.
     """
-    from undula.app.arm.pictures import check_picture_file, save_picture
+    from undula.app.pictures import check_picture_file, save_picture
     from undula.app.reach.pictures import draw_training
     from undula.app.reach.sources import read_sources
     from undula.descriptions.files import validate
@@ -75,11 +75,14 @@ def train(
     recordings, arm, notes = read_sources(sources, markers, task_space)
     for line in notes:
         note(line)
+    named = arm if options == _AS_RECORDED else options.load(arm)
+    if arm is not None and named is not None and len(named.sections) != len(arm.sections):
+        raise InputError(
+            f"These runs are of an arm with {len(arm.sections)} sections. Leave out that option."
+        )
     began = time.perf_counter()
     with progress("Training", 1.0) as update:
-        trained = training.train(
-            recordings, arm if options == _AS_RECORDED else options.load(arm), settings, update
-        )
+        trained = training.train(recordings, named, settings, update)
     seconds, model = time.perf_counter() - began, trained.model
     model.save(out)
     save_picture(draw_training(trained), picture)
@@ -201,7 +204,7 @@ def reach(
     if csv is not None:
         check_new_file(csv)
     if picture is not None:
-        from undula.app.arm.pictures import check_picture_file, save_picture
+        from undula.app.pictures import check_picture_file, save_picture
         from undula.app.reach.pictures import draw_reach
 
         check_picture_file(picture)

@@ -85,7 +85,8 @@ def pose(
     _check_picture(picture)
     result = simulating.pose(arm, tensions)
     if picture is not None:
-        from undula.app.arm.pictures import draw_pose, save_picture
+        from undula.app.arm.pictures import draw_pose
+        from undula.app.pictures import save_picture
 
         save_picture(draw_pose(result), picture)
     markers = dict(zip(arm.marker_names, (result.markers.round(12) + 0.0).tolist(), strict=True))
@@ -144,7 +145,8 @@ def simulate(
         result.save(csv, all_markers=all_markers)
         note(f"{len(result.times)} rows are in {csv}.")
     if picture is not None:
-        from undula.app.arm.pictures import draw_trajectory, save_picture
+        from undula.app.arm.pictures import draw_trajectory
+        from undula.app.pictures import save_picture
 
         save_picture(draw_trajectory(result), picture)
     first, last = (result.tip[[0, -1]].round(12) + 0.0).tolist()
@@ -206,7 +208,8 @@ def explore(
 
 def _print_exploration(recorded: "Run", out: Path, json: bool) -> None:
     from undula.app.arm.exploring import seen_tips
-    from undula.app.arm.pictures import draw_workspace, save_picture
+    from undula.app.arm.pictures import draw_workspace
+    from undula.app.pictures import save_picture
 
     picture = out / "workspace.png"
     save_picture(draw_workspace(recorded), picture)
@@ -227,7 +230,7 @@ def _print_exploration(recorded: "Run", out: Path, json: bool) -> None:
 
 def _check_picture(path: Path | None) -> None:
     if path is not None:
-        from undula.app.arm.pictures import check_picture_file
+        from undula.app.pictures import check_picture_file
 
         check_picture_file(path)
 

@@ -28,9 +28,9 @@ def check_outputs(out: Path | None, plot: Path | None, keep: Path | None) -> Non
     if keep is not None and keep.suffix.lower() != ".json":
         raise InputError(f"--keep writes JSON, and {keep} is not named so. End it in .json.")
     if plot is not None:
-        from undula.app.calibrate.plots import check_plot_path
+        from undula.app.pictures import check_picture_file
 
-        check_plot_path(plot)
+        check_picture_file(plot)
     for path in filter(None, (out, keep)):
         check_new_file(path)
     for flag, other in (("--plot", plot), ("--keep", keep)):

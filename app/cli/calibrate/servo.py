@@ -136,9 +136,10 @@ def pendulum(
     powered = Servo.load(servo) if servo else fit_steps(reading.load(steps)) if steps else None
     fit = fit_swing(motion, mass, length, powered)
     if plot is not None:
-        from undula.app.calibrate.plots import plot_swing, save_plot
+        from undula.app.calibrate.plots import plot_swing
+        from undula.app.pictures import save_picture
 
-        save_plot(plot_swing(swing_trace(fit)), plot)
+        save_picture(plot_swing(swing_trace(fit)), plot)
     print_fit(fit.summary(), json)
     if plot is not None:
         note(f"The plot is in {plot}.")
@@ -236,9 +237,10 @@ def _deliver(
         calibration.servo.save(out)
         summary["warnings"] += filter(None, [calibration.assumption])
     if plot is not None:
-        from undula.app.calibrate.plots import plot_steps, save_plot
+        from undula.app.calibrate.plots import plot_steps
+        from undula.app.pictures import save_picture
 
-        save_plot(plot_steps(traces), plot)
+        save_picture(plot_steps(traces), plot)
     print_fit(summary, json)
     if out is not None:
         note(f"The servo file is {out}. Assumed in it: {', '.join(calibration.servo.assumed)}.")

@@ -79,6 +79,3 @@ def render(
         print_json({"file": str(out), "frames": frames})
     else:
         print(f"{out}: {frames} pictures, {out.stat().st_size / 1000:.0f} kB")
-
-
-COMMANDS = (report, render)

@@ -95,6 +95,3 @@ def _arm_pilot(start: str, on: str | None, options: RigOptions, save: Path | Non
     model = load_model(Path(start))
     rig = load_arm_rig(on or "pcs", model.arm)
     return ArmPilot(model, rig.emulated() if options.emulate else rig)
-
-
-COMMANDS = (teleop,)

@@ -16,6 +16,3 @@ def view(run: Path, /, *, page: PageOptions = USUAL_PAGE) -> None:
     read_manifest(run)
     with page.serve(run) as served:
         stay(served)
-
-
-COMMANDS = (view,)

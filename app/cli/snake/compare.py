@@ -45,8 +45,9 @@ def compare(
         seed: Fixes those variations, and a robot's order of trials.
         out: A new or empty folder for the logs. Real hardware is always logged, by default under runs/.
     """
-    from undula.app.lab.tether import tether_warning
-    from undula.app.snake import comparing, playing
+    from undula.app.lab import comparing
+    from undula.app.lab.tether import tether_warning, unwinding
+    from undula.app.snake import playing
     from undula.runs.outputs import default_folder
 
     if not gait:
@@ -55,7 +56,7 @@ def compare(
     loaded = [playing.load_gait_for(rig, name, terrain) for name in gait]
     for name, each in zip(gait, loaded, strict=True):
         if wringing := tether_warning(name, each, rig, seconds):
-            warn(f"{wringing} Its trials will roll each way in turn.")
+            warn(f"{wringing} {unwinding(each)}")
     out = out or (default_folder("compare") if rig.is_hardware else None)
     trials: list[list[Score]] = [[] for _ in gait]
 
@@ -93,7 +94,7 @@ def compare(
 def _report(
     gait: "Sequence[str]", trials: "list[list[Score]]", predicted: "list[Score]", json: bool, every: bool
 ) -> None:
-    from undula.app.snake import comparing
+    from undula.app.lab import comparing
     from undula.metrics import median_score
 
     medians, bars = [median_score(scores) for scores in trials], [*map(comparing.error_bars, trials)]

@@ -183,6 +183,3 @@ def _print_approaches(recorded: "Run", where: str, out: Path, json: bool) -> Non
             (n, x, y, f"{100 * miss:.1f}", f"{time:.1f}") for n, (x, y, miss, time) in enumerate(found, 1)
         ]
         print_table(("waypoint", "x (m)", "y (m)", "closest (cm)", "at (s)"), rows)
-
-
-COMMANDS = (drive,)

@@ -154,6 +154,8 @@ def _search_setup(
         first = starts[0]
         given = {"terrain": first.terrain, "start": first.start} | given
         given["rig"] = given["rig"].dressed_for(first)
+    elif before.settings.starts:
+        given["rig"] = given["rig"].dressed_for(before.settings.starts[0])
     staged = validate(learning.SearchSetup, dict(before) | given, "learn")
     if staged.engine != given["rig"].actuator.kind:
         note("The batch engine cannot simulate this terrain, starting pose or body, so MuJoCo does.")
@@ -218,12 +220,12 @@ def _search(
 
 def _refine(setup: "RefinementSetup", out: Path, routine: "Routine", resume: bool, json: bool) -> None:
     from undula.app.lab import refining
-    from undula.app.lab.tether import tether_warning
+    from undula.app.lab.tether import tether_warning, unwinding
     from undula.app.snake.search_folder import GAIT_FILE
     from undula.metrics import Score
 
     if setup.start and (wringing := tether_warning("The gait", setup.start, setup.rig, setup.seconds)):
-        warn(f"{wringing} Its trials will roll each way in turn.")
+        warn(f"{wringing} {unwinding(setup.start)}")
     with progress("Refining", setup.settings.evaluations) as update:
         report = _reporter(setup.settings.evaluations, update)
         result = refining.refine(setup, out, routine, resume=resume, on_progress=report)
@@ -264,6 +266,10 @@ def _print_result(result: "SearchResult", setup: "SearchSetup", out: Path, json:
     winner = result.finalists[0]
     if not winner.within_limits:
         warn(_NOT_WITHIN_LIMITS)
+    if winner.robust_score["speed_m_s"] == 0:
+        warn(
+            "No gait got anywhere. On a pipe they fall off, unless you --start from a coiled one."
+        )
     if json:
         finalists = [finalist.model_dump() for finalist in result.finalists]
         found = {"gait": str(gait), "evaluations": result.evaluations}

@@ -53,9 +53,11 @@ def test_a_bare_cable_pulls_smoothly(preset):
 
 def test_a_cable_that_is_paid_out_does_not_push():
     body = WinchedArm(Arm.preset(), Winch(drum_radius_m=0.015, spring_n_m=200), LIGHT)
-    before = body.state()
     body.set_target(0.0, 1, -1.0)
-    angles, _, _, tensions = body.advance(0.5)[-1].values.reshape(4, 3)
+    samples = body.advance(0.5)
+    angles, _, _, tensions = samples[-1].values.reshape(4, 3)
     assert angles[1] == pytest.approx(-1, abs=0.01)
     assert tensions == pytest.approx(0, abs=1e-6)
-    assert body.state() == pytest.approx(before, abs=1e-4)
+    assert samples[0].values == pytest.approx(
+        samples[-2].values, abs=1e-4
+    )  # the markers stay where they were

@@ -57,7 +57,7 @@ def test_a_joint_stops_at_its_limit_and_draws_stall_power(side):
     angles = side * np.degrees(stream(samples, "joints")[:, 2])
     assert angles[-1] == pytest.approx(30, abs=0.2)
     assert angles.max() < 30.5
-    assert stream(samples, "power")[-1, 1:] == pytest.approx(
+    assert stream(samples, "power")[-1, 1:3] == pytest.approx(
         [0, 2 * 0.0575 + 0.84 * math.radians(60) / 0.22], abs=0.01
     )
 

@@ -3,13 +3,13 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
-from undula.app.lab.trials import Routine, TrialLost, Trials
+from undula.app.lab.trials import Routine, TrialLost, Trials, check_trials_are_safe
 from undula.app.rigs.snake import SnakeRig
 from undula.app.snake.playing import check_timing, play, score_run
 from undula.controllers.gaits.gait import Gait
@@ -45,22 +45,28 @@ def compare(
         raise InputError(f"--seed must be 0 or more, not {seed}.")
     for gait in gaits:
         check_timing(gait, rig, seconds, settle_s)
+        check_trials_are_safe(rig, gait.terrain)
     if out is not None:
         check_unused(out)
 
-    routine = routine or Routine()
+    routine, is_board = routine or Routine(), rig.actuator.is_board
+    if rig.is_hardware and routine.pause is None and len({gait.start for gait in gaits}) > 1:
+        raise InputError(
+            "These gaits start in different poses, and there is no terminal to pause on while you lay the "
+            "snake out. Compare them separately."
+        )
     random = np.random.default_rng(seed)
-    scores: list[list[Score]] = [[] for _ in gaits]
-    with _Robot(rig, out, routine) as robot:
-        is_board = rig.actuator.is_board
-        for repeat in range(repeats):
-            draw = random.integers(2**63) if repeats > 1 and not is_board else None
-            for index in random.permutation(len(gaits)).tolist() if is_board else range(len(gaits)):
+    orders = [
+        random.permutation(len(gaits)).tolist() if is_board else range(len(gaits)) for _ in range(repeats)
+    ]
+    first, scores = gaits[orders[0][0]], [list[Score]() for _ in gaits]
+    with Trials(rig, first.terrain, out, routine, first.start) if is_board else nullcontext() as robot:
+        for repeat, order in enumerate(orders):
+            draw = random.integers(2**63) if repeats > 1 else None
+            for index in order:
                 gait, name = gaits[index], f"gait-{index + 1}-repeat-{repeat + 1}"
-                if is_board:
-                    scores[index].append(
-                        _measure(robot.ready_for(gait), gait, name, seconds, settle_s, routine)
-                    )
+                if robot is not None:
+                    scores[index].append(_measure(robot, gait, name, seconds, settle_s, routine))
                 else:
                     drawn = rig.dressed_for(gait)
                     if draw is not None:
@@ -73,23 +79,6 @@ def compare(
                 if on_trial is not None:
                     on_trial(index, scores[index][-1])
     return scores
-
-
-class _Robot(ExitStack):
-    """A real or emulated robot. It is connected anew, which asks again, for a gait that starts otherwise."""
-
-    def __init__(self, rig: SnakeRig, out: Path | None, routine: Routine) -> None:
-        super().__init__()
-        self._rig, self._out, self._routine = rig, out, routine
-        self._staging: object = None
-
-    def ready_for(self, gait: Gait) -> Trials:
-        staging = gait.start if self._rig.is_hardware else (gait.start, gait.terrain, gait.skin)
-        if staging != self._staging:
-            self.close()
-            trials = Trials(self._rig.dressed_for(gait), gait.terrain, self._out, self._routine, gait.start)
-            self._trials, self._staging = self.enter_context(trials), staging
-        return self._trials
 
 
 def _measure(
