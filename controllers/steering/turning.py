@@ -16,6 +16,7 @@ _BEND_RAD = math.radians(120)  # over the whole body
 _TAPER = 0.7
 _LEAST_TRAVEL = 0.6  # the share of its stride that a gait must keep in a turn
 _LEAST_UPRIGHT = 0.8  # the cosine of how far a turn may tip the body, from level or from how it lay
+_ROLLING = 0.5  # the length of the vertical's mean over a cycle, as the body sees it
 _LEAST_STRIDE = 0.01  # in body lengths
 _SPINNING = 0.15  # a gait that circles within so many body lengths does not travel
 _MIXED = 0.6  # the trust in two changes at once, which the model foresees less well
@@ -92,6 +93,7 @@ def _merits(strides: Strides, wanted: float) -> Floats:
     kept = strides.travel @ strides.travel[0] / (strides.travel[0] @ strides.travel[0])
     ups = strides.axes[:, :, strides.axes.shape[2] // 2, 2]  # the vertical, as the middle body sees it
     as_it_lay, level = (ups * ups[0]).sum(axis=-1).mean(axis=1), ups[..., 2].mean(axis=1)
-    upright = np.maximum(as_it_lay, level) > _LEAST_UPRIGHT
+    rolls = np.linalg.norm(ups[0].mean(axis=0)) < _ROLLING  # and so has no upright to keep
+    upright = rolls | (np.maximum(as_it_lay, level) > _LEAST_UPRIGHT)
     usable = upright & (kept > _LEAST_TRAVEL) & (gained > _LEAST_TURN_RAD)
     return np.where(usable, np.minimum(gained / abs(wanted), 0.8) * np.minimum(kept, 1), 0.0)
