@@ -1,12 +1,13 @@
 """Run the examples of the README and the manual, each page in a scratch folder of its own.
 
-| block                  | what happens                                                               |
-| ```sh                  | each `undula` line runs, and must succeed                                  |
-| ```sh by-hand          | it needs equipment, your own files or a person, so its lines are only parsed |
-| ```toml title="F"      | it is saved as F for the lines that follow; a ```csv block likewise          |
-| ```toml                | it must load as one of undula's files, or as part of a rig                 |
-| ```python              | a page's blocks run as one script, after its commands                      |
-| ```python by-hand      | it is compiled, and its imports run                                        |
+The words after a block's opening fence say what happens to it:
+
+- `sh`: each `undula` line runs, and must succeed. A search with no budget of its own gets a short one.
+- `python`: a page's blocks run as one script, after its commands.
+- `toml`: it must load as one of undula's files, or as part of a rig.
+- `title="NAME"`: it is also saved under that name, for the lines that follow.
+- `by-hand`: it needs equipment, your own files or a person. Its commands are only parsed, and of its Python
+  only the imports run.
 """
 
 import ast

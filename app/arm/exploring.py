@@ -14,7 +14,7 @@ from undula.descriptions.arm import MARKERS
 from undula.descriptions.files import Description, validate
 from undula.errors import Fault, InputError, Interrupted
 from undula.runner import run
-from undula.runs.folder import MANIFEST, FolderRecorder
+from undula.runs.folder import MANIFEST, FolderRecorder, note_log
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
 
@@ -68,8 +68,7 @@ def explore(
         try:
             run(device, schedule, seconds, recorder, rate_hz=rig.rate_hz, on_tick=on_tick)
         except (Fault, Interrupted) as error:
-            if out is not None:
-                error.add_note(f"The log up to this point is in {out}.")
+            note_log(error, out)
             raise
     return recorder.result()
 

@@ -25,7 +25,7 @@ from undula.device import Device, DeviceSpec
 from undula.errors import Fault, InputError, Interrupted
 from undula.learning.dynamics.model import MAX_SENSOR_DELAY_S, LearnedModel
 from undula.runner import run
-from undula.runs.folder import FolderRecorder
+from undula.runs.folder import FolderRecorder, note_log
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
 
@@ -169,8 +169,7 @@ def reach(
                     on_tick=on_tick,
                 )
         except (Fault, Interrupted) as error:
-            if out is not None and out.exists():
-                error.add_note(f"The log up to this point is in {out}.")
+            note_log(error, out)
             raise
     recorded = recorder.result()
     times = np.append(planned.times, task.horizon_s + _SAMPLE_S * np.arange(1, round(hold_s / _SAMPLE_S) + 1))

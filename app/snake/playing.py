@@ -22,7 +22,7 @@ from undula.device import Controller, Device
 from undula.errors import Fault, InputError, Interrupted
 from undula.metrics import POSITION, POWER, Score, score_streams, whole_cycles
 from undula.runner import check_seconds, run
-from undula.runs.folder import MANIFEST, FolderRecorder
+from undula.runs.folder import MANIFEST, FolderRecorder, note_log
 from undula.runs.outputs import check_unused
 from undula.runs.record import MemoryRecorder, Run
 from undula.terrains.library import AnyTerrain
@@ -128,8 +128,7 @@ def record(
     except (Fault, Interrupted) as error:
         if setup.rig.is_hardware and not (isinstance(error, Tripped) and error.release):
             error.add_note(holding_note(setup.terrain))
-        if out is not None:
-            error.add_note(f"The log up to this point is in {out}.")
+        note_log(error, out)
         raise
     return recorder.result()
 

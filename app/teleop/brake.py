@@ -21,6 +21,11 @@ class Brake:
         self._heard_at: dict[str, float] = {}
         self._lock = threading.RLock()
 
+    @property
+    def is_watched(self) -> bool:
+        """Whether any page or terminal gives signs of life, so that losing it would be noticed."""
+        return bool(self._heard_at)
+
     def go(self, stops: object) -> None:
         """Let the robot move, unless there has been a stop since the driver saw this count of them."""
         with self._lock:

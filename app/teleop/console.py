@@ -37,7 +37,8 @@ class Console:
     @property
     def status(self) -> str:
         reason = self.brake.reason
-        return ("MOVING." if reason is None else f"STOPPED: {reason}.") + self._notice
+        moving = "MOVING." if self.brake.is_watched else "MOVING. A silent terminal would not stop it."
+        return (moving if reason is None else f"STOPPED: {reason}.") + self._notice
 
     def end(self, reason: str) -> None:
         self.brake.stop(reason)

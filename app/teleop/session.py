@@ -6,8 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from undula.app.rigs.arming import Confirm, ask_to_move
-from undula.app.rigs.snake import SnakeRig
-from undula.app.snake.playing import holding_note, snake_setup
+from undula.app.snake.playing import RunSetup, holding_note
 from undula.app.teleop.console import Console
 from undula.app.teleop.pilot import Pilot
 from undula.app.teleop.terminal import Terminal
@@ -17,7 +16,7 @@ from undula.clock import Pacer, VirtualClock
 from undula.device import Sample
 from undula.errors import Fault, InputError, Interrupted
 from undula.runner import Finished, check_seconds, run
-from undula.runs.folder import FolderRecorder
+from undula.runs.folder import FolderRecorder, note_log
 from undula.runs.outputs import check_unused
 from undula.runs.record import Columns
 from undula.watch import Tripped
@@ -67,9 +66,9 @@ class Session:
                 )
             except (Fault, Interrupted) as error:
                 released = isinstance(error, Tripped) and error.release
-                if isinstance(pilot.rig, SnakeRig) and pilot.rig.is_hardware and not released:
-                    error.add_note(holding_note(snake_setup(self._recorder.result()).terrain))
-                error.add_note(f"The log up to this point is in {folder}.")
+                if isinstance(pilot.setup, RunSetup) and pilot.setup.rig.is_hardware and not released:
+                    error.add_note(holding_note(pilot.setup.terrain))
+                note_log(error, folder)
                 raise
 
     def _keep_gait(self) -> None:

@@ -126,6 +126,12 @@ def read_manifest(folder: Path) -> Manifest:
     return validate(Manifest, read_json(path), path)
 
 
+def note_log(error: BaseException, folder: Path | None) -> None:
+    """Add to the error that ended a run where its log is, if it has one."""
+    if folder is not None and folder.exists():
+        error.add_note(f"The log up to this point is in {folder}.")
+
+
 def read_run(folder: Path) -> Run:
     """Read a run's folder, whether the run finished, is still going or was killed."""
     manifest = read_manifest(folder)

@@ -208,3 +208,8 @@ def test_a_table_is_split_where_its_tensions_are_unknown_but_not_where_a_marker_
 def test_an_ambiguous_table_is_refused(header, message):
     with pytest.raises(InputError, match=message):
         read_sources([save(logged(), header)])
+
+
+def test_training_refuses_to_call_a_run_another_arms(undula):
+    undula("arm", "explore", "--seconds", 1, "--out", "short")
+    assert "an arm with 2 sections" in undula("arm", "train", "short", "--sections", 4, "--out", "m.toml").err

@@ -267,9 +267,7 @@ def _print_result(result: "SearchResult", setup: "SearchSetup", out: Path, json:
     if not winner.within_limits:
         warn(_NOT_WITHIN_LIMITS)
     if winner.robust_score["speed_m_s"] == 0:
-        warn(
-            "No gait got anywhere. On a pipe they fall off, unless you --start from a coiled one."
-        )
+        warn("No gait got anywhere. On a pipe they fall off, unless you --start from a coiled one.")
     if json:
         finalists = [finalist.model_dump() for finalist in result.finalists]
         found = {"gait": str(gait), "evaluations": result.evaluations}
