@@ -48,19 +48,21 @@ _GROUPS: dict[str, tuple[Callable[..., None] | App, ...]] = {
         servo.app,
         camera.app,
     ),
+    "Other": (completion.completion,),
 }
 servo.app.command(friction.friction, sort_key=3)
 simulator.app.command(reach.train)
 simulator.app.command(reach.reach)
-for title, commands in _GROUPS.items():
-    group = Group.create_ordered(title)
+for place, (title, commands) in enumerate(_GROUPS.items()):
+    group = Group(title, sort_key=place)
     for position, command in enumerate(commands):
         if isinstance(command, App):
             command.group, command.sort_key = (group,), position
             app.command(command)
         else:
             app.command(command, group=group, sort_key=position)
-app.command(completion.completion)
+for flag in ("--help", "--version"):
+    app[flag].group = (group,)  # the last one
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
