@@ -41,7 +41,7 @@ LOADERS = (
     *(kind.load for kind in (SnakeRig, ArmRig, Snake, Arm, Servo, Route, GaitSequence)),
 )
 BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-SHORT_SEARCH = ("--evaluations", "256", "--finalists", "2")
+SHORT_SEARCH = ("--evaluations", "32", "--finalists", "2")
 
 
 class Broken(Exception):

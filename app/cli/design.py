@@ -153,7 +153,7 @@ _SAME_SERVO, _SAME_WIRE = ServoQuestion(), RateQuestion()
 
 def design(
     *,
-    robot: Path | None = None,
+    robot: str | None = None,
     json: JsonFlag = False,
     links: CorridorQuestion = _SAME_LINKS,
     skin: FrictionQuestion = _SAME_SKIN,
@@ -165,11 +165,11 @@ def design(
     An option replaces one of the robot's figures, and then only the tables that it bears on are shown.
 
     Args:
-        robot: A robot file. By default, the thesis's snake.
+        robot: snake (the default), caterpillar, or a robot file.
     """
-    from undula.descriptions.snake import Snake
+    from undula.descriptions.snake import load_robot
 
-    snake = Snake() if robot is None else Snake.load(robot)
+    snake = load_robot(robot or "snake")
     questions = {"corridor": links, "friction": skin, "servo": motor, "update": wire}
     answers = {
         "corridor": links.answer(snake),
