@@ -53,7 +53,7 @@ def tether_warning(name: str, gait: Gait, rig: SnakeRig, seconds: float) -> str 
         return None
     return (
         f"{name} rolls the snake about {turns:.1f} times in {seconds:g} s, which wrings its tether. "
-        f"{_UNTETHERED}"
+        + _UNTETHERED
     )
 
 

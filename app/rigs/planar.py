@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import math
 
 import numpy as np
 
@@ -18,7 +17,7 @@ _SLICES = 1009  # a prime, so that no harmonic is sampled only where it is zero
 def in_plane_of(gait: Gait, actuator: SnakeActuator, robot: Snake) -> SnakeActuator:
     """Return the planar simulator in a gait's plane, or raise InputError if it cannot play the gait."""
     gait.check_fits(robot.links)
-    cycle = gait.angles(np.outer(np.arange(_SLICES) * math.tau / _SLICES, np.ones(robot.joints)))
+    cycle = gait.cycle(_SLICES, robot.joints)
     moving = plane_of(cycle)
     plane = actuator.plane or moving or usual_plane(robot, gait.terrain, gait.start)
     if moving not in (None, plane):

@@ -10,7 +10,6 @@ from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.sampled import TableGait
 from undula.controllers.gaits.wave import WaveGait
-from undula.controllers.steering.turning import cycle_of
 from undula.descriptions.snake import Snake
 
 _GROUP = "Shape of the gait"
@@ -53,7 +52,7 @@ def with_parameters(gait: Gait, robot: Snake, changes: Mapping[str, float]) -> G
                 fields["amplitude_deg"] = _within(scale * np.array(wave.amplitude_deg), robot)
             gait = gait.changed(**{plane: wave.changed(**fields)})
     elif scales != [1.0, 1.0]:
-        cycle = np.degrees(cycle_of(gait, robot, _SLICES))
+        cycle = np.degrees(gait.cycle(_SLICES, robot.joints))
         mean = cycle.mean(axis=0)
         angles = _within(mean + np.tile(scales, robot.links) * (cycle - mean), robot)
         gait = TableGait(period_s=gait.period_s, angles_deg=angles).staged_like(gait)

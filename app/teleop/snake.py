@@ -17,7 +17,6 @@ from undula.controllers.gaits.library import gait_names, load_gait
 from undula.controllers.steering.cycle import steered_gait
 from undula.controllers.steering.inputs import MAX_SPEED, Steering
 from undula.controllers.steering.player import SteeredPlayer
-from undula.controllers.steering.turning import cycle_of
 from undula.device import Sample
 from undula.errors import InputError
 from undula.sim.snake.planar.scope import plane_of
@@ -133,7 +132,7 @@ def _others(first: Gait, rig: SnakeRig) -> dict[str, Gait]:
         gait = load_gait(name)
         try:
             gait.check_fits(links)
-            if plane is not None and plane_of(cycle_of(gait, rig.robot, 97)) != plane:
+            if plane is not None and plane_of(gait.cycle(97, rig.robot.joints)) != plane:
                 continue
         except InputError:
             continue

@@ -1,5 +1,6 @@
 """What every kind of gait has in common."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated, Self, TypeAlias
 
@@ -31,6 +32,10 @@ class Gait(Stored):
     @abstractmethod
     def angles(self, phases: Floats) -> Floats:
         """Return each joint's angle in rad at its own phase in rad. The last axis is the joint."""
+
+    def cycle(self, slices: int, joints: int) -> Floats:
+        """Return the angles in rad at even steps through one cycle, as [slice, joint]."""
+        return self.angles(np.repeat(np.arange(slices)[:, None] * math.tau / slices, joints, axis=1))
 
     def check_fits(self, links: int) -> None:
         """Raise InputError if this gait was written for another number of links."""

@@ -11,7 +11,7 @@ from undula.arrays import Floats
 from undula.controllers.gaits.gait import Gait
 from undula.controllers.gaits.sampled import TableGait
 from undula.controllers.steering.inputs import Steering
-from undula.controllers.steering.turning import changes_to, cycle_of, find_turning
+from undula.controllers.steering.turning import changes_to, find_turning
 from undula.descriptions.snake import Snake
 
 REMEMBERED_GAITS = 32
@@ -86,7 +86,7 @@ def steered_gait(steering: Steering, robot: Snake) -> Gait:
 @lru_cache(maxsize=REMEMBERED_GAITS)
 def _tabulate(gait: Gait, robot: Snake) -> Cycle:
     gait.check_fits(robot.links)
-    turning, cycle = find_turning(gait, robot), cycle_of(gait, robot, _SLICES)
+    turning, cycle = find_turning(gait, robot), gait.cycle(_SLICES, robot.joints)
     changes = changes_to(cycle)
     right, left = (cycle + share * changes[name] for name, share in (turning.right, turning.left))
     necks = turning.strides.axes[:, :, _NECK].reshape(3, -1, 9)

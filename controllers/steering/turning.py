@@ -40,11 +40,6 @@ class Turning(NamedTuple):
     strides: Strides
 
 
-def cycle_of(gait: Gait, robot: Snake, slices: int) -> Floats:
-    """Return a gait's angles [slice, joint] in rad."""
-    return gait.angles(np.outer(np.arange(slices) * math.tau / slices, np.ones(robot.joints)))
-
-
 def changes_to(cycle: Floats) -> dict[str, Floats]:
     """Return what each way of turning would add to a cycle's angles. The first is no change."""
     links = cycle.shape[1] // 2
@@ -67,7 +62,7 @@ def changes_to(cycle: Floats) -> dict[str, Floats]:
 
 def find_turning(gait: Gait, robot: Snake) -> Turning:
     """Return the changes that turn a gait best each way, and keep it upright and going where it went."""
-    cycle, limit = cycle_of(gait, robot, _PHASES), math.radians(robot.joint_limit_deg)
+    cycle, limit = gait.cycle(_PHASES, robot.joints), math.radians(robot.joint_limit_deg)
     named = changes_to(cycle)
     changes, shares = np.array([*named.values()]), np.ones(len(named))
     strides = foresee_strides(np.clip(cycle + changes, -limit, limit), gait, robot)

@@ -59,8 +59,7 @@ PHASE_PER_LINK_DEG = CentredScale(180.0, power=3)
 
 def sample_cycle(gait: Gait, slices: int, links: int) -> Floats:
     """Return a gait's angles in degrees at even steps through one cycle, as [plane, slice, link]."""
-    phases = np.repeat(np.arange(slices)[:, None] * math.tau / slices, 2 * links, axis=1)
-    return np.degrees(gait.angles(phases)).reshape(slices, links, 2).transpose(2, 0, 1)
+    return np.degrees(gait.cycle(slices, 2 * links)).reshape(slices, links, 2).transpose(2, 0, 1)
 
 
 def phase_per_link(phasors: NDArray[np.complex128]) -> float:

@@ -19,7 +19,6 @@ from undula.clock import Pacer, VirtualClock
 from undula.controllers.gaits.library import load_gait
 from undula.controllers.gaits.sampled import TableGait
 from undula.controllers.gaits.wave import WaveGait
-from undula.controllers.steering.turning import cycle_of
 from undula.descriptions.snake import Snake
 from undula.runs.folder import read_run
 
@@ -116,8 +115,8 @@ def test_keys_choose_a_gait_and_any_knob_and_nonsense_changes_nothing():
 def test_a_plane_with_no_single_amplitude_can_be_scaled(gait):
     assert "yaw.scale" in [knob.name for knob in parameters(gait, Snake())]
     scaled = with_parameters(gait, Snake(), {"yaw.scale": 1.5})
-    expected = cycle_of(gait, Snake(), 24) * np.tile([1, 1.5], 10)
-    assert cycle_of(scaled, Snake(), 24) == pytest.approx(expected, abs=2e-4)
+    expected = gait.cycle(24, Snake().joints) * np.tile([1, 1.5], 10)
+    assert scaled.cycle(24, Snake().joints) == pytest.approx(expected, abs=2e-4)
 
 
 def test_the_arm_follows_its_target_and_eases_off_at_a_stop(drive, undula):

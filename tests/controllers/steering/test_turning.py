@@ -12,7 +12,7 @@ from undula.controllers.gaits.sampled import TableGait, TapeGait
 from undula.controllers.gaits.wave import WaveGait
 from undula.controllers.steering.sequence import GaitSequence, Step
 from undula.controllers.steering.stride import foresee_strides
-from undula.controllers.steering.turning import cycle_of, find_turning
+from undula.controllers.steering.turning import find_turning
 from undula.metrics import score_streams
 
 WINDOW = (1.25, 3.75)
@@ -25,7 +25,7 @@ def steer(gait, **inputs):
 
 def test_an_arc_is_foreseen_to_roll_its_circumference_in_a_cycle():
     rolling = WaveGait(period_s=1, pitch={"amplitude_deg": 8, "phase_deg": 90}, yaw={"amplitude_deg": 8})
-    strides = foresee_strides(cycle_of(rolling, RIG.robot, 48)[None], rolling, RIG.robot)
+    strides = foresee_strides(rolling.cycle(48, RIG.robot.joints)[None], rolling, RIG.robot)
     assert strides.travel[0] == pytest.approx([0, -math.tau * RIG.robot.radius_m], abs=0.015)
 
 
@@ -42,7 +42,7 @@ AS_TAPE = TapeGait(
     pitch_deg=(15 * np.cos(np.arange(12) * math.tau / 12)).tolist(),
     yaw_deg=(35 * np.sin(np.arange(12) * math.tau / 12)).tolist(),
 )
-AS_TABLE = TableGait(period_s=1.25, angles_deg=np.degrees(cycle_of(CATERPILLAR, RIG.robot, 16)).tolist())
+AS_TABLE = TableGait(period_s=1.25, angles_deg=np.degrees(CATERPILLAR.cycle(16, RIG.robot.joints)).tolist())
 
 
 @pytest.mark.parametrize(
